@@ -1,0 +1,1 @@
+"""Labelled sets, metrics, and comparing two sets of reads. Nothing here needs torch."""

@@ -1,0 +1,1 @@
+"""Everything that runs on the box. It imports neither torch nor onnx."""

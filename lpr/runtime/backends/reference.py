@@ -1,0 +1,43 @@
+"""Checking a loaded network against the outputs that PyTorch gave at export."""
+
+import numpy as np
+
+from lpr.runtime import ctc
+from lpr.runtime.arrays import Array
+from lpr.runtime.backends import Session
+from lpr.runtime.bundle import DECODERS, Bundle
+from lpr.runtime.east import decode_regions
+from lpr.runtime.errors import PrecisionError
+
+_CORNER_TOLERANCE = 3.0
+_ENOUGH = 0.75
+
+
+def same_meaning(role: str, expected: Array, found: Array, threshold: float) -> bool:
+    """Raw values drift with the precision; what they decode to should not."""
+    if np.allclose(found, expected, atol=0.02, rtol=0.02):
+        return True
+    if DECODERS[role] == "ctc":
+        return ctc.greedy(found)[0] == ctc.greedy(expected)[0]
+    wanted, got = decode_regions(expected, threshold), decode_regions(found, threshold)
+    if len(wanted) != len(got):
+        return False
+    return all(np.abs(got - quad).max(axis=(1, 2)).min() <= _CORNER_TOLERANCE for quad in wanted)
+
+
+def check_session(session: Session, bundle: Bundle, role: str) -> None:
+    """Raise unless the session gives finite outputs that decode as PyTorch's did."""
+    images = np.load(bundle.path(role, "reference-input"))
+    expected = np.load(bundle.path(role, "reference-output")).astype(np.float32)
+    found = session.run(images)
+    name = f"the {session.precision} {role} network"
+    if found.shape != expected.shape or not np.isfinite(found).all():
+        raise PrecisionError(f"{name} gives outputs that are not finite, or of the wrong shape")
+    same = sum(
+        same_meaning(role, a, b, bundle.manifest.row_threshold)
+        for a, b in zip(expected, found, strict=True)
+    )
+    if same < _ENOUGH * len(images):
+        raise PrecisionError(
+            f"{name} matches only {same} of the bundle's {len(images)} reference outputs"
+        )

@@ -1,0 +1,65 @@
+"""The recogniser's output to ranked texts, with the region's grammar as a prior."""
+
+from dataclasses import dataclass
+
+from lpr.runtime import ctc
+from lpr.runtime.arrays import Array
+from lpr.runtime.grammar import Grammar
+from lpr.runtime.results import Candidate
+
+CLEAR = 0.9
+"""A greedy read this probable stands, whatever the grammar thinks of it."""
+GRAMMAR_ODDS = 8.0
+"""How much likelier a text is, before looking, for having one of the region's formats."""
+MAX_TOP_K = 100
+_CONTENDERS = 5
+
+
+@dataclass(frozen=True)
+class Reading:
+    candidates: tuple[Candidate, ...]
+    begins: list[int]
+    """The step at which each character of the first candidate begins."""
+    char_confidences: tuple[float, ...]
+
+
+@dataclass(frozen=True)
+class Decoder:
+    alphabet: str
+    grammar: Grammar | None = None
+
+    def decode(self, probs: Array, top_k: int = 1) -> Reading | None:
+        """None when the likeliest text is the empty one. `top_k` never changes the first."""
+        path, begins = ctc.greedy(probs)
+        likelihoods = {path: ctc.probability(probs, path)}
+        odds = {path: 1.0}
+        if likelihoods[path] < CLEAR:
+            found = ctc.beam_search(probs, width=8, cutoff=5e-3)
+            for labels in sorted(found, key=found.__getitem__, reverse=True)[:_CONTENDERS]:
+                if labels not in likelihoods:
+                    likelihoods[labels] = ctc.probability(probs, labels)
+            odds = {labels: self._odds(labels) for labels in likelihoods}
+        # Bayes' rule, in which every text that was not weighed keeps odds of 1.
+        total = 1 + sum(likelihoods[labels] * (odds[labels] - 1) for labels in odds)
+        posterior = {labels: likelihoods[labels] * odds[labels] / total for labels in odds}
+        best = max(posterior, key=posterior.__getitem__)
+        if not best:
+            return None
+        if top_k > 1:
+            for labels in ctc.beam_search(probs, width=2 * top_k + 4, cutoff=1e-7):
+                if labels not in posterior:
+                    posterior[labels] = ctc.probability(probs, labels) / total
+
+        others = sorted(posterior.keys() - {best, ()}, key=lambda k: (-posterior[k], k))
+        candidates = tuple(
+            Candidate(ctc.spell(labels, self.alphabet), min(posterior[labels], posterior[best]))
+            for labels in [best, *others[: top_k - 1]]
+        )
+        if best != path:
+            begins = ctc.align(probs, best)
+        each = ctc.character_confidences(probs, best, begins).tolist()
+        return Reading(candidates, begins, tuple([max(p, posterior[best]) for p in each]))
+
+    def _odds(self, labels: ctc.Labels) -> float:
+        fits = self.grammar and self.grammar.accepts(ctc.spell(labels, self.alphabet))
+        return GRAMMAR_ODDS if fits else 1.0

@@ -1,0 +1,119 @@
+"""Arrays, files and encoded bytes, as grey pictures."""
+
+import io
+import os
+from collections.abc import Iterator
+from pathlib import Path
+
+import cv2
+import numpy as np
+
+from lpr.runtime.arrays import Array, Grey
+from lpr.runtime.errors import ImageError
+
+ImageLike = np.ndarray | str | os.PathLike[str] | bytes | bytearray | memoryview
+
+MAX_PIXELS = 80_000_000
+MAX_SIDE = 32_000
+FORMATS = ("JPEG", "PNG", "BMP", "TIFF", "WEBP", "PPM")
+SUFFIXES = frozenset(".jpg .jpeg .jfif .png .bmp .tif .tiff .webp .ppm .pgm .heic .heif".split())
+_HEIC_BRANDS = (b"ftyphei", b"ftyphev", b"ftypmif")
+
+
+def load_grey(image: ImageLike) -> Grey:
+    """A BGR, BGRA or grey array, a path, or a file's bytes, as one grey picture."""
+    pixels = _load(image)
+    return pixels if pixels.ndim == 2 else cv2.cvtColor(pixels, cv2.COLOR_BGR2GRAY)
+
+
+def load_bgr(image: ImageLike) -> Array:
+    pixels = _load(image)
+    return cv2.cvtColor(pixels, cv2.COLOR_GRAY2BGR) if pixels.ndim == 2 else pixels[..., :3]
+
+
+def _load(image: ImageLike) -> Array:
+    if isinstance(image, np.ndarray):
+        return _from_array(image)
+    if isinstance(image, bytes | bytearray | memoryview):
+        return _decode(io.BufferedReader(io.BytesIO(image)), "image bytes")
+    if not isinstance(image, str | os.PathLike):
+        raise ImageError(f"expected an array, a path or encoded bytes, got {type(image).__name__}")
+    try:
+        with open(image, "rb") as file:
+            return _decode(file, os.fspath(image))
+    except OSError as error:
+        raise ImageError(f"{os.fspath(image)}: {error.strerror}") from error
+
+
+def find_images(folder: str | Path) -> Iterator[str]:
+    """The pictures in a folder and below, in name order. Hidden and other files are passed over.
+
+    It raises last, for folders that could not be listed or if there was no picture at all.
+    """
+    faults: list[OSError] = []
+    found = False
+    for parent, folders, names in os.walk(folder, onerror=faults.append):
+        folders[:] = sorted(name for name in folders if not name.startswith("."))
+        for name in sorted(names):
+            if not name.startswith(".") and os.path.splitext(name)[1].lower() in SUFFIXES:
+                found = True
+                yield os.path.join(parent, name)
+    if faults:
+        raise ImageError("; ".join(f"{fault.filename}: {fault.strerror}" for fault in faults))
+    if not found:
+        raise ImageError(f"{folder}: no pictures in this folder")
+
+
+def _check_size(width: int, height: int, name: str) -> None:
+    if width * height > MAX_PIXELS or max(width, height) > MAX_SIDE:
+        raise ImageError(
+            f"{name}: {width} x {height} is past the limit of {MAX_PIXELS:,} pixels"
+            f" and {MAX_SIDE:,} a side; reduce it"
+        )
+
+
+def _from_array(array: Array) -> Array:
+    if array.dtype != np.uint8:
+        raise ImageError(f"array of {array.dtype}: scale it to 0-255 and use .astype('uint8')")
+    if not array.size:
+        raise ImageError(f"empty array of shape {array.shape}: check the crop's coordinates")
+    if array.ndim != 2 and array.shape[2:] not in ((1,), (3,), (4,)):
+        raise ImageError(
+            f"array of shape {array.shape}: expected height x width (x 3, in BGR order)"
+        )
+    _check_size(array.shape[1], array.shape[0], "array")
+    return np.ascontiguousarray(array[..., 0] if array.shape[2:] == (1,) else array)
+
+
+def _decode(file: io.BufferedReader, name: str) -> Array:
+    # Pillow gives the size before decoding and refuses a truncated file; OpenCV does neither.
+    from PIL import Image, ImageOps, UnidentifiedImageError
+
+    head = file.peek(12)
+    if not head:
+        raise ImageError(f"{name}: the file is empty")
+    if head[4:11] in _HEIC_BRANDS:
+        raise ImageError(f"{name}: HEIC is not supported; save the picture as JPEG")
+    try:
+        with Image.open(file, formats=FORMATS) as picture:
+            _check_size(*picture.size, name)
+            picture.load()
+            upright = ImageOps.exif_transpose(picture)
+    except ImageError:
+        raise
+    except UnidentifiedImageError as error:
+        raise ImageError(
+            f"{name}: not an image of a known format ({', '.join(FORMATS)})"
+        ) from error
+    except (Image.DecompressionBombError, Image.DecompressionBombWarning) as error:
+        raise ImageError(f"{name}: past the limit of {MAX_PIXELS:,} pixels; reduce it") from error
+    except (OSError, SyntaxError, ValueError) as error:
+        raise ImageError(f"{name}: truncated or damaged image ({error})") from error
+
+    if upright.mode[0] in "IF":  # 16 or 32 bits, of which a sensor may use only some
+        deep = np.asarray(upright, np.float32)
+        return cv2.convertScaleAbs(deep, alpha=255 / max(float(deep.max()), 1e-6))
+    if "A" in upright.mode or "transparency" in upright.info:
+        ground = Image.new("RGBA", upright.size, (128, 128, 128, 255))
+        upright = Image.alpha_composite(ground, upright.convert("RGBA"))
+    return cv2.cvtColor(np.asarray(upright.convert("RGB")), cv2.COLOR_RGB2BGR)

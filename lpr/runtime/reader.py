@@ -1,0 +1,91 @@
+"""PlateReader, the way in from Python."""
+
+import os
+import weakref
+from collections.abc import Iterable
+from pathlib import Path
+
+import numpy as np
+
+from lpr.runtime.backends import Options, Session
+from lpr.runtime.backends.choice import choose
+from lpr.runtime.bundle import Bundle
+from lpr.runtime.decoder import MAX_TOP_K, Decoder
+from lpr.runtime.errors import BackendError, ImageError
+from lpr.runtime.grammar import Grammar
+from lpr.runtime.images import ImageLike, load_grey
+from lpr.runtime.pipeline import Network, Pipeline
+from lpr.runtime.results import Plate
+
+
+class PlateReader:
+    """Reads licence plates. Threads may share one.
+
+    `model` is a bundle's folder, or None for the built-in one. `region` says whose plate formats
+    win a close call: "my", a region file, or None. `cache_dir` is where TensorRT engines are kept.
+    The attributes `backend` and `precision` say what `auto` chose.
+    """
+
+    def __init__(
+        self,
+        model: str | os.PathLike[str] | None = None,
+        backend: str = "auto",
+        precision: str = "auto",
+        threads: int | None = None,
+        region: str | Path | None = "my",
+        *,
+        cache_dir: str | os.PathLike[str] | None = None,
+    ) -> None:
+        if threads is not None and threads < 1:
+            raise ValueError(f"threads must be at least 1, not {threads}")
+        grammar = None if str(region).lower() == "none" else Grammar(str(region))
+        bundle = Bundle(model)
+        self.backend, sessions = choose(bundle, backend, precision, Options(threads, cache_dir))
+        self.precision = sessions["recognizer"].precision
+        self._close = weakref.finalize(self, _close_all, list(sessions.values()))
+        manifest = bundle.manifest
+        rows, recognizer = (
+            Network(
+                sessions[role].run, manifest.networks[role].height, manifest.networks[role].width
+            )
+            for role in ("rows", "recognizer")
+        )
+        decoder = Decoder(manifest.alphabet, grammar)
+        self.pipeline = Pipeline(
+            rows, recognizer, decoder, manifest.crop_filter, manifest.row_threshold
+        )
+
+    def read_plate(self, crop: ImageLike, top_k: int = 1) -> Plate | None:
+        """Read a localised plate: a BGR or grey array, a path, or bytes. None if no plate."""
+        return self.read_plates([crop], top_k)[0]
+
+    def read_plates(self, crops: Iterable[ImageLike], top_k: int = 1) -> list[Plate | None]:
+        """Read many localised plates, in batches. The results are in the order given."""
+        lone_array = isinstance(crops, np.ndarray) and (
+            crops.ndim < 3 or crops.shape[2:] in ((1,), (3,), (4,))
+        )
+        if lone_array or isinstance(crops, str | bytes | os.PathLike):
+            raise ImageError("read_plates takes a list of crops; for one, call read_plate")
+        if not 1 <= top_k <= MAX_TOP_K:
+            raise ValueError(f"top_k must be from 1 to {MAX_TOP_K}, not {top_k}")
+        if not self._close.alive:
+            raise BackendError("the reader is closed")
+        return list(self.pipeline.read(map(load_grey, crops), top_k))
+
+    def close(self) -> None:
+        """Free the networks and any GPU memory now, instead of with the last reference."""
+        self._close()
+
+    def __enter__(self) -> "PlateReader":
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def __repr__(self) -> str:
+        return f"PlateReader(backend={self.backend!r}, precision={self.precision!r})"
+
+
+def _close_all(sessions: list[Session]) -> None:
+    for session in sessions:
+        session.close()

@@ -1,0 +1,30 @@
+"""What a read returns. JSON output uses the same field names."""
+
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class Candidate:
+    text: str
+    probability: float
+
+
+@dataclass(frozen=True)
+class Row:
+    text: str
+    corners: tuple[tuple[float, float], ...]
+    """Four x, y pairs in the input's pixels, clockwise from the top left."""
+
+
+@dataclass(frozen=True)
+class Plate:
+    text: str
+    """A to Z and 0 to 9 only."""
+    confidence: float
+    """The probability of the whole text, from 0 to 1."""
+    char_confidences: tuple[float, ...]
+    rows: tuple[Row, ...]
+    box: tuple[int, int, int, int]
+    """x0, y0, x1, y1 in the input's pixels."""
+    candidates: tuple[Candidate, ...]
+    """Best first; the first is `text`."""
