@@ -1,0 +1,1 @@
+"""Networks, synthetic plates and the training loop. Needs the `train` extra."""

@@ -1,0 +1,81 @@
+"""Training batches. Each depends only on the seed and its step, so a run can resume exactly."""
+
+from dataclasses import dataclass
+from random import Random
+
+import numpy as np
+
+from lpr.runtime import ctc
+from lpr.runtime.arrays import Array, Grey, Quads
+from lpr.runtime.crop_filter import MAX_REGIONS, CropFilter
+from lpr.runtime.pipeline import as_batch
+from lpr.runtime.preprocess import lay_out_strip, side_lengths, stretch
+from lpr.train.networks import PlateNetwork
+from lpr.train.real import RealPlates
+from lpr.train.synthetic.generator import Generator
+from lpr.train.synthetic.sample import Sample, upright
+
+
+@dataclass
+class Batches:
+    """Synthetic plates, real plates and decoys, as one network's inputs and targets."""
+
+    network: PlateNetwork
+    generator: Generator
+    real: RealPlates | None
+    real_share: float
+    size: int
+    seed: int
+
+    def __getitem__(self, step: int) -> tuple[Array, Array]:
+        rng = Random(f"{self.seed}/{step}")
+        example = self._strip if self.network.decoder == "ctc" else self._crop
+        images, targets = zip(*[example(rng) for _ in range(self.size)], strict=True)
+        padded = np.zeros(
+            (self.size, max(1, *map(len, targets)), *targets[0].shape[1:]), targets[0].dtype
+        )
+        for row, target in zip(padded, targets, strict=True):
+            row[: len(target)] = target
+        return as_batch(images), padded
+
+    def _draw(self, rng: Random, decoys: float, two_rows: float, stacked: float) -> Sample:
+        if rng.random() < decoys:
+            return self.generator.decoy(rng)
+        if self.real and rng.random() < self.real_share:
+            return self.real.draw(rng, self.generator.backdrops, stacked)
+        return self.generator.plate(rng, two_rows)
+
+    def _crop(self, rng: Random) -> tuple[Grey, Array]:
+        sample = self._draw(rng, decoys=0.1, two_rows=0.45, stacked=0.25)
+        height, width = self.network.height, self.network.width
+        scale = np.array([width / sample.image.shape[1], height / len(sample.image)], np.float32)
+        return stretch(sample.image, height, width), sample.rows[:MAX_REGIONS] * scale
+
+    def _strip(self, rng: Random) -> tuple[Grey, Array]:
+        sample = self._draw(rng, decoys=0.03, two_rows=0.25, stacked=0.0)
+        rows = sample.rows
+        if not sample.text:
+            tall, wide = sample.image.shape
+            x, y = wide * rng.uniform(0, 0.25), tall * rng.uniform(0.1, 0.35)
+            rows = upright(x, y, wide - x, tall - y)
+        quads = CropFilter().enlarge(_misplace(rows, rng))
+        strip, _ = lay_out_strip(sample.image, quads, self.network.height, self.network.width)
+        return strip, np.array(ctc.encode(sample.text, self.network.settings["alphabet"]), np.int64)
+
+
+def _misplace(rows: Quads, rng: Random) -> Quads:
+    """Rows as a detector would give them: each end, edge and corner a little off."""
+    moved = rows.copy()
+    for quad in moved:
+        unit = side_lengths(quad)[1] * rng.uniform(0.3, 1.3)
+        left, right = (max(rng.gauss(0.04, 0.16), -0.3) for _ in range(2))
+        top, bottom, lean, rise = (rng.gauss(0, 0.055) for _ in range(4))
+        quad += unit * np.array(
+            [
+                [lean - left, -top - rise],
+                [lean + right, -top + rise],
+                [right - lean, bottom + rise],
+                [-left - lean, bottom - rise],
+            ]
+        )
+    return moved

@@ -1,0 +1,73 @@
+"""lpr-train. The options live apart from the work, so that --help needs no torch."""
+
+from pathlib import Path
+from typing import Any
+
+import click
+
+from lpr.runtime.commands import (
+    EXISTING_FILE,
+    EXISTING_FOLDER,
+    NEW_FILE,
+    Command,
+    region_option,
+    threads_option,
+)
+
+
+@click.command(cls=Command, context_settings={"show_default": True})
+@click.argument("role", type=click.Choice(["recognizer", "rows"]))
+@click.option("--out", type=NEW_FILE, required=True, help="The checkpoint to write.")
+@click.option("--data", type=EXISTING_FILE, help="CSV of real crops. Without it, all is synthetic.")
+@click.option(
+    "--val",
+    type=EXISTING_FILE,
+    multiple=True,
+    help="CSV of crops. Default: 15% of --data's numbers.",
+)
+@click.option(
+    "--arch",
+    type=click.Choice(["compact", "thesis", "east"]),
+    help="Start this architecture afresh, instead of fine-tuning.",
+)
+@click.option("--rows", type=EXISTING_FILE, help="Row detector to use or start from. [built in]")
+@click.option(
+    "--recognizer", type=EXISTING_FILE, help="Recogniser to use or start from. [built in]"
+)
+@click.option("--steps", type=click.IntRange(1), default=1000)
+@click.option("--batch-size", type=click.IntRange(2, 8192), default=48)
+@click.option(
+    "--learning-rate",
+    type=click.FloatRange(0, 1, min_open=True),
+    help="Default: 0.004 afresh, 0.0005 to fine-tune.",
+)
+@click.option("--real-share", type=click.FloatRange(0, 1), default=0.35, help="Of each batch.")
+@click.option(
+    "--favour", multiple=True, help="Draw crops whose source starts so six times as often."
+)
+@click.option("--scenes", type=EXISTING_FILE, help="CSV of frames, for backgrounds and decoys.")
+@click.option(
+    "--fonts", type=EXISTING_FOLDER, multiple=True, help="Folder of fonts. Default: the system's."
+)
+@click.option("--check-every", type=click.IntRange(1), default=250, help="Steps between saves.")
+@click.option("--seed", type=int, default=0)
+@click.option("--device", type=click.Choice(["auto", "cpu", "cuda"]), default="auto")
+@click.option("--workers", type=click.IntRange(0), default=0, help="Processes that draw batches.")
+@click.option("--overwrite", is_flag=True, help="Replace a finished checkpoint at --out.")
+@region_option
+@threads_option
+def main(role: str, arch: str | None, out: Path, overwrite: bool, **options: Any) -> None:
+    """Train or fine-tune a network. Run the same command again to resume it."""
+    if arch and (arch == "east") != (role == "rows"):
+        raise click.UsageError(f"--arch {arch} is not an architecture for {role}")
+
+    from tqdm.contrib.logging import logging_redirect_tqdm
+
+    from lpr.train.job import Job
+    from lpr.train.loop import resume_path
+
+    if out.exists() and not overwrite and not resume_path(out).exists():
+        raise click.UsageError(f"{out} exists; choose another --out, or add --overwrite")
+    with logging_redirect_tqdm():
+        verdict = Job(role=role, arch=arch, out=out, **options).run()
+    click.echo(f"{out}: {verdict or 'not validated'}")

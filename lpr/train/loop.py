@@ -1,0 +1,142 @@
+"""The training loop: seeded, resumable, and keeping the best checkpoint."""
+
+import logging
+from collections.abc import Callable
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from typing import Any, cast
+
+import torch
+from torch.optim.swa_utils import AveragedModel, get_ema_multi_avg_fn
+from torch.utils.data import DataLoader, Dataset
+from tqdm import tqdm
+
+from lpr.runtime.errors import ModelError
+from lpr.runtime.files import write_atomically
+from lpr.train.batches import Batches
+from lpr.train.checkpoint import pack, save_checkpoint, unpack
+from lpr.train.muon import Muon
+from lpr.train.networks import PlateNetwork
+from lpr.train.validation import Verdict
+
+log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class Schedule:
+    steps: int
+    learning_rate: float
+    check_every: int
+
+    def rate_at(self, step: int) -> float:
+        """A short warm-up, a plateau, and a straight fall over the last 70%."""
+        warm_up = (step + 1) / min(200, self.steps / 10)
+        return self.learning_rate * min(warm_up, 1.0, 0.01 + (1 - step / self.steps) / 0.7)
+
+
+def resume_path(out: Path) -> Path:
+    return out.with_name(out.name + ".resume")
+
+
+class Trainer:
+    """Writes the best network so far to `out`, and all that a restart needs beside it."""
+
+    def __init__(
+        self, network: PlateNetwork, schedule: Schedule, out: Path, recipe: dict[str, Any]
+    ):
+        self.network, self.schedule, self.out, self.recipe = network, schedule, out, recipe
+        decay = 1 - 1 / min(max(schedule.steps / 25, 1), 500)
+        average = AveragedModel(network, multi_avg_fn=get_ema_multi_avg_fn(decay), use_buffers=True)
+        self.average = average.eval()
+        named = dict(network.named_parameters())
+        hidden = [n for n, p in named.items() if p.ndim > 1 and p.shape[1] > 1 and "head" not in n]
+        rate = schedule.learning_rate
+        self.optimizers = [
+            Muon([named[name] for name in hidden], rate, weight_decay=0.05),
+            torch.optim.AdamW(
+                [p for n, p in named.items() if n not in hidden], rate, weight_decay=0.01
+            ),
+        ]
+        self._modules = torch.nn.ModuleDict({"network": network, "average": self.average})
+        self.step = 0
+        self.best: Verdict | None = None
+        if resume_path(out).exists():
+            self._resume()
+
+    def run(
+        self, batches: Batches, judge: Callable[[PlateNetwork], Verdict] | None, workers: int
+    ) -> None:
+        """Without a `judge`, the last checkpoint is the one kept."""
+        device = next(self.network.parameters()).device
+        steps = range(self.step, self.schedule.steps)
+        loader = DataLoader(cast(Dataset[Any], batches), None, sampler=steps, num_workers=workers)
+        if judge and not self.step:
+            self._check(judge)
+        self.network.train()
+        mean_loss = None
+        bar = tqdm(loader, initial=self.step, total=self.schedule.steps, unit="step", mininterval=1)
+        for images, targets in bar:
+            loss = self._learn(images.to(device), targets.to(device), batches.seed)
+            mean_loss = loss if mean_loss is None else 0.99 * mean_loss + 0.01 * loss
+            bar.set_postfix(loss=f"{mean_loss:.3f}", refresh=False)
+            if self.step % self.schedule.check_every == 0 or self.step == self.schedule.steps:
+                self._check(judge)
+                self._save_progress()
+        resume_path(self.out).unlink()
+
+    def _learn(self, images: torch.Tensor, targets: torch.Tensor, seed: int) -> float:
+        torch.manual_seed(hash((seed, self.step)))  # for dropout
+        loss = self.network.loss(images, targets)
+        if not loss.isfinite():
+            raise ModelError(f"the loss is not finite at step {self.step}; lower --learning-rate")
+        self.network.zero_grad()
+        loss.backward()
+        torch.nn.utils.clip_grad_norm_(self.network.parameters(), 10.0)
+        for optimizer in self.optimizers:
+            optimizer.param_groups[0]["lr"] = self.schedule.rate_at(self.step)
+            optimizer.step()
+        self.average.update_parameters(self.network)
+        self.step += 1
+        return loss.item()
+
+    def _check(self, judge: Callable[[PlateNetwork], Verdict] | None) -> None:
+        candidate = cast(PlateNetwork, self.average.module)
+        verdict = judge(candidate) if judge else None
+        if verdict:
+            log.info("step %d: %s", self.step, verdict)
+        if not verdict or not self.best or verdict >= self.best:
+            self.best = verdict
+            record = {"step": self.step, "validation": verdict and asdict(verdict)}
+            save_checkpoint(candidate, self.out, record)
+
+    def _save_progress(self) -> None:
+        tensors = {f"modules/{name}": value for name, value in self._modules.state_dict().items()}
+        for i, optimizer in enumerate(self.optimizers):
+            for index, state in optimizer.state_dict()["state"].items():
+                tensors |= {f"{i}/{index}/{name}": value for name, value in state.items()}
+        record = {"step": self.step, "best": self.best and asdict(self.best), "recipe": self.recipe}
+        write_atomically(resume_path(self.out), pack(tensors, record))
+
+    def _resume(self) -> None:
+        path = resume_path(self.out)
+        tensors, record = unpack(path)
+        changed = [
+            name for name, value in self.recipe.items() if record["recipe"].get(name) != value
+        ]
+        if changed:
+            raise ModelError(
+                f"{path} is from a run with another {', '.join(changed)};"
+                " repeat its options to resume, or delete it to start again"
+            )
+        modules, states = {}, [optimizer.state_dict() for optimizer in self.optimizers]
+        for key, value in tensors.items():
+            owner, *names = key.split("/")
+            if owner == "modules":
+                modules[names[0]] = value
+            else:
+                states[int(owner)]["state"].setdefault(int(names[0]), {})[names[1]] = value
+        self._modules.load_state_dict(modules)
+        for optimizer, state in zip(self.optimizers, states, strict=True):
+            optimizer.load_state_dict(state)
+        self.step, self.best = record["step"], record["best"] and Verdict(**record["best"])
+        log.info("resuming from step %d", self.step)

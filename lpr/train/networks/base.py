@@ -1,0 +1,43 @@
+"""What every network shares: uint8 pictures in, one array out."""
+
+from typing import Any, ClassVar
+
+from torch import Tensor, nn
+
+Pair = int | tuple[int, int]
+
+
+class PlateNetwork(nn.Module):
+    """`settings` are the constructor's arguments, which a checkpoint stores."""
+
+    architecture: ClassVar[str]
+    decoder: ClassVar[str]
+
+    def __init__(self, height: int, width: int, **settings: Any) -> None:
+        super().__init__()
+        self.height, self.width = height, width
+        self.settings: dict[str, Any] = {"height": height, "width": width, **settings}
+
+    def loss(self, images: Tensor, targets: Tensor) -> Tensor:
+        raise NotImplementedError
+
+    def normalise(self, images: Tensor) -> Tensor:
+        """uint8 NHWC to float NCHW, each picture with the same mean and contrast.
+
+        The cast comes first because TensorRT accepts uint8 nowhere else. Scaling before the
+        means keeps their sums inside FP16's range.
+        """
+        x = images.float().flatten(1) * (1 / 255)
+        x = x - x.mean(dim=1, keepdim=True)
+        x = (x / (x.abs().mean(dim=1, keepdim=True) + 0.004)).clamp(-5, 5)
+        return x.reshape(-1, self.height, self.width, 1).permute(0, 3, 1, 2)
+
+
+def conv_block(
+    inputs: int, outputs: int, kernel: Pair = 3, stride: Pair = 1, padding: Pair = 1
+) -> nn.Sequential:
+    return nn.Sequential(
+        nn.Conv2d(inputs, outputs, kernel, stride, padding, bias=False),
+        nn.BatchNorm2d(outputs),
+        nn.ReLU(inplace=True),
+    )

@@ -1,0 +1,93 @@
+"""The recognisers: convolutions, a bidirectional LSTM, and CTC."""
+
+from collections.abc import Sequence
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+from lpr.runtime.ctc import ALPHABET
+from lpr.train.networks.base import PlateNetwork, conv_block
+
+
+class Crnn(PlateNetwork):
+    """Gives batch x steps x classes probabilities; class 0 is the blank."""
+
+    decoder = "ctc"
+
+    def logits(self, x: Tensor) -> Tensor:
+        """Steps x batch x classes, from normalised pictures."""
+        raise NotImplementedError
+
+    def forward(self, images: Tensor) -> Tensor:
+        return self.logits(self.normalise(images)).transpose(0, 1).softmax(dim=2)
+
+    def loss(self, images: Tensor, targets: Tensor) -> Tensor:
+        """`targets` is batch x length labels, padded with zeros."""
+        log_probs = self.logits(self.normalise(images)).float().log_softmax(dim=2)
+        steps = torch.full((len(images),), len(log_probs))
+        lengths = (targets > 0).sum(dim=1)
+        total = functional.ctc_loss(
+            log_probs, targets, steps, lengths, reduction="sum", zero_infinity=True
+        )
+        return total / len(images)
+
+
+class CompactCrnn(Crnn):
+    """The default. A path around the LSTM makes it learn sooner, and keeps reads in place."""
+
+    architecture = "compact"
+
+    def __init__(
+        self,
+        alphabet: str = ALPHABET,
+        height: int = 24,
+        width: int = 112,
+        channels: Sequence[int] = (32, 64, 96),
+        hidden: int = 64,
+    ) -> None:
+        super().__init__(height, width, alphabet=alphabet, channels=list(channels), hidden=hidden)
+        a, b, c = channels
+        self.features = nn.Sequential(
+            conv_block(1, a, kernel=4, stride=2),
+            conv_block(a, a),
+            conv_block(a, b, stride=2),
+            conv_block(b, b),
+            conv_block(b, c, stride=(2, 1)),
+            conv_block(c, c),
+            conv_block(c, 2 * hidden, kernel=(height // 8, 1), padding=0),
+        )
+        self.lstm = nn.LSTM(2 * hidden, hidden, bidirectional=True)
+        self.head = nn.Linear(2 * hidden, len(alphabet) + 1)
+
+    def logits(self, x: Tensor) -> Tensor:
+        columns = self.features(x).flatten(1, 2).permute(2, 0, 1)
+        return self.head(columns + self.lstm(columns)[0])
+
+
+class ThesisCrnn(Crnn):
+    """Tee Kai Feng (2019), layer for layer."""
+
+    architecture = "thesis"
+
+    def __init__(self, alphabet: str = ALPHABET, height: int = 32, width: int = 100) -> None:
+        super().__init__(height, width, alphabet=alphabet)
+
+        def layer(inputs: int, outputs: int, *then: nn.Module, kernel: int = 3) -> nn.Sequential:
+            conv = nn.Conv2d(inputs, outputs, kernel, padding=(kernel - 1) // 2)
+            return nn.Sequential(conv, nn.ReLU(), *then)
+
+        self.features = nn.Sequential(
+            layer(1, 64, nn.Dropout(0.5), nn.MaxPool2d(2)),
+            layer(64, 128, nn.Dropout(0.2), nn.MaxPool2d(2)),
+            layer(128, 256, nn.Dropout(0.2), nn.BatchNorm2d(256)),
+            layer(256, 256, nn.MaxPool2d(2, (2, 1), (0, 1))),
+            layer(256, 512, nn.BatchNorm2d(512)),
+            layer(512, 512, nn.MaxPool2d(2, (2, 1), (0, 1))),
+            layer(512, 512, nn.BatchNorm2d(512), kernel=2),
+        )
+        self.lstm = nn.LSTM(512, 256, num_layers=2, bidirectional=True)
+        self.head = nn.Linear(512, len(alphabet) + 1)
+
+    def logits(self, x: Tensor) -> Tensor:
+        return self.head(self.lstm(self.features(x).flatten(1, 2).permute(2, 0, 1))[0])

@@ -1,0 +1,103 @@
+"""EAST (Zhou et al. 2017) with a light stem and four-corner geometry."""
+
+from collections.abc import Sequence
+from itertools import pairwise
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+from lpr.runtime.east import STRIDE
+from lpr.train.networks.base import PlateNetwork, conv_block
+
+SHRINK = 0.27
+"""The score map is trained on regions shrunk by this much of their height on every side."""
+
+
+class East(PlateNetwork):
+    """Gives batch x height/4 x width/4 x 9: a score, and the offset in pixels to four corners."""
+
+    architecture = "east"
+    decoder = "east-quad"
+    reach: Tensor
+
+    def __init__(
+        self,
+        height: int = 64,
+        width: int = 96,
+        stem: Sequence[int] = (16, 32, 48, 64, 96),
+        branch: Sequence[int] = (64, 32, 24),
+    ) -> None:
+        super().__init__(height, width, stem=list(stem), branch=list(branch))
+        self.first = nn.Sequential(
+            conv_block(1, stem[0], kernel=4, stride=2), conv_block(stem[0], stem[1], stride=2)
+        )
+        self.stages = nn.ModuleList(
+            nn.Sequential(conv_block(a, b, stride=2), conv_block(b, b))
+            for a, b in pairwise(stem[1:])
+        )
+        self.merges = nn.ModuleList(
+            nn.Sequential(conv_block(below + beside, c, kernel=1, padding=0), conv_block(c, c))
+            for below, beside, c in zip([stem[-1], *branch], stem[-2:0:-1], branch, strict=False)
+        )
+        self.head = nn.Conv2d(branch[-1], 9, 1)
+        nn.init.normal_(self.head.weight, std=0.01)
+        self.register_buffer("reach", torch.tensor([24.0, 10.0] * 4), persistent=False)
+
+    def _maps(self, images: Tensor) -> tuple[Tensor, Tensor]:
+        levels = [self.first(self.normalise(images))]
+        for stage in self.stages:
+            levels.append(stage(levels[-1]))
+        x = levels.pop()
+        for merge in self.merges:
+            x = merge(torch.cat([functional.interpolate(x, scale_factor=2.0), levels.pop()], dim=1))
+        maps = self.head(x).permute(0, 2, 3, 1)
+        return maps[..., :1], maps[..., 1:] * self.reach
+
+    def forward(self, images: Tensor) -> Tensor:
+        logits, offsets = self._maps(images)
+        return torch.cat([logits.sigmoid(), offsets], dim=3)
+
+    def loss(self, images: Tensor, targets: Tensor) -> Tensor:
+        """Class-balanced cross-entropy, plus smoothed L1 on the corners in units of text height.
+
+        `targets` is batch x regions x 4 x 2, padded with zeros.
+        """
+        logits, offsets = (maps.float() for maps in self._maps(images))
+        wanted, core, weight, height = east_targets(targets, logits.shape[1], logits.shape[2])
+        balance = torch.where(core, 1 - core.float().mean(), core.float().mean() + 0.1)
+        score = functional.binary_cross_entropy_with_logits(logits[..., 0], core.float(), balance)
+        miss = (offsets.unflatten(3, (4, 2)) - wanted) / height[..., None, None]
+        error = functional.smooth_l1_loss(miss, torch.zeros_like(miss), reduction="none", beta=0.03)
+        return 8 * score + (error.sum(dim=4) * weight).sum() / weight.sum().clamp(min=1e-6) * 2
+
+
+def east_targets(quads: Tensor, rows: int, columns: int) -> tuple[Tensor, Tensor, Tensor, Tensor]:
+    """For each cell: corner offsets, whether it is text, each corner's weight, text height."""
+    ys, xs = torch.meshgrid(torch.arange(rows), torch.arange(columns), indexing="ij")
+    centres = (torch.stack([xs, ys], dim=2).to(quads) + 0.5) * STRIDE
+    offsets = (
+        quads[:, :, None, None] - centres[:, :, None]
+    )  # batch, region, row, column, corner, xy
+    edges = (quads.roll(-1, dims=2) - quads)[:, :, None, None]
+    cross = offsets[..., 0] * edges[..., 1] - offsets[..., 1] * edges[..., 0]
+    top, right, bottom, left = (cross / edges.norm(dim=5).clamp(min=1e-6)).unbind(dim=4)
+    height, width = (top + bottom).clamp(min=1), (left + right).clamp(min=1)
+    depth, inset = torch.minimum(top, bottom), torch.minimum(left, right)
+    inside = (depth > 0) & (inset > 0)
+    # However small a region is, its core stays about a cell across.
+    core = inside & (depth >= torch.minimum(SHRINK * height, height / 2 - 0.55 * STRIDE))
+    core &= inset >= torch.minimum(SHRINK * height, width / 2 - 0.55 * STRIDE)
+
+    # Cells just outside the core can pass the threshold too, so they also learn geometry.
+    cell = core + 0.25 * inside
+    cell = cell / cell.sum(dim=(2, 3), keepdim=True).clamp(min=1)
+    near = torch.stack([right, left, left, right], dim=4) / width[..., None]
+    weight = cell[..., None] * (0.15 + near.clamp(0, 1))
+    owner = (inside * depth).argmax(dim=1, keepdim=True)
+
+    def owned(values: Tensor) -> Tensor:
+        index = owner.reshape(owner.shape + (1,) * (values.ndim - 4))
+        return values.take_along_dim(index, dim=1)[:, 0]
+
+    return owned(offsets), core.any(dim=1), owned(weight), owned(height).clamp(min=8)

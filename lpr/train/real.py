@@ -1,0 +1,154 @@
+"""Real photographs as training samples: their rows derived, and then varied."""
+
+import logging
+import math
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import replace
+from itertools import accumulate
+from pathlib import Path
+from random import Random
+
+import cv2
+import numpy as np
+
+from lpr.dataset.labels import LabelledCrop, load_frames
+from lpr.dataset.metrics import edit_distance
+from lpr.runtime.arrays import Grey
+from lpr.runtime.crop_filter import CropFilter
+from lpr.runtime.errors import DataError
+from lpr.runtime.images import load_grey
+from lpr.runtime.pipeline import Pipeline
+from lpr.runtime.preprocess import side_lengths, straighten
+from lpr.runtime.results import Plate
+from lpr.train.synthetic.backdrops import Backdrops
+from lpr.train.synthetic.camera import degrade, detail_size, frame, text_height
+from lpr.train.synthetic.sample import NO_ROWS, Sample, upright
+
+FAVOUR = 6.0
+_MAX_WIDTH = 400
+log = logging.getLogger(__name__)
+
+
+def derive_rows(
+    crop: LabelledCrop, image: Grey, plate: Plate | None, tolerance: int
+) -> Sample | None:
+    """The crop with the rows of `plate`, if their text is within `tolerance` edits of the label."""
+    if not crop.text:
+        return Sample(image, NO_ROWS, "")
+    if not plate or edit_distance(plate.text, crop.text) > min(tolerance, len(crop.text) // 3):
+        return None
+    if crop.rows not in (None, len(plate.rows)):
+        return None
+    return Sample(image, np.array([row.corners for row in plate.rows], np.float32), crop.text)
+
+
+def _load_small(path: Path) -> Grey:
+    image = load_grey(path)
+    if (scale := _MAX_WIDTH / max(image.shape)) >= 1:
+        return image
+    size = [max(round(side * scale), 1) for side in image.shape[::-1]]
+    return cv2.resize(image, size, interpolation=cv2.INTER_AREA)
+
+
+class RealPlates:
+    """Draws varied copies of labelled crops."""
+
+    def __init__(
+        self,
+        crops: Sequence[LabelledCrop],
+        pipeline: Pipeline,
+        tolerance: int,
+        favour: Sequence[str],
+    ) -> None:
+        """Crops whose source starts with one of `favour` are drawn FAVOUR times as often."""
+        log.info("finding the rows in %d real crops", len(crops))
+        images = [_load_small(crop.path) for crop in crops]
+        derived = [
+            (crop, derive_rows(crop, image, plate, tolerance))
+            for crop, image, plate in zip(crops, images, pipeline.read(images), strict=True)
+        ]
+        kept = [(crop, sample) for crop, sample in derived if sample]
+        log.info("%d of %d real crops have rows that agree with the label", len(kept), len(crops))
+        for crop, sample in derived:
+            if not sample:
+                log.info("%s: left out, its rows do not read as %s", crop.path, crop.text)
+        if not kept:
+            raise DataError(
+                "no crop has rows that agree with its label; are these localised plates?"
+            )
+        copies = Counter(crop.text for crop, _ in kept)
+        self._samples = [sample for _, sample in kept]
+        self._weights = list(
+            accumulate(
+                (FAVOUR if crop.source.startswith(tuple(favour)) else 1)
+                / math.sqrt(copies[crop.text])
+                for crop, _ in kept
+            )
+        )
+
+    def draw(self, rng: Random, backdrops: Backdrops, stack_share: float = 0.0) -> Sample:
+        (sample,) = rng.choices(self._samples, cum_weights=self._weights)
+        if not sample.text:
+            return replace(sample, image=degrade(sample.image, 10, rng, strength=0.5))
+        stacked = len(sample.rows) == 1 and rng.random() < stack_share
+        if stacked:
+            sample = _stack(sample, rng)
+        if rng.random() < (0.5 if _is_dark_on_light(sample) else 0.08):
+            sample = replace(sample, image=255 - sample.image)
+        own = text_height(sample.rows)
+        text_px = min(own, 32) if own < 12 or rng.random() < 0.4 else rng.uniform(12, min(own, 32))
+        around = backdrops if stacked or rng.random() < 0.3 else None
+        sample = frame(sample, rng, text_px, around, strength=0.6)
+        if rng.random() < 0.2:
+            return sample
+        strength = rng.uniform(0.25, 0.65)  # it has faults of its own already
+        return replace(sample, image=degrade(sample.image, detail_size(sample), rng, strength))
+
+
+def _is_dark_on_light(sample: Sample) -> bool:
+    """Ink covers under half of a row, so it pulls the mean away from the median."""
+    row = straighten(sample.image, CropFilter().enlarge(sample.rows[:1])[0], 12, 48)
+    return bool(np.median(row) > row.mean())
+
+
+def _stack(sample: Sample, rng: Random) -> Sample:
+    """A one-row plate cut in two and stacked. The cut may split a character: only boxes hold."""
+    across, down = side_lengths(sample.rows[0])
+    tall = round(min(down, 28))
+    wide = max(round(across * tall / down), 8)
+    pad_x, pad_y = round(0.2 * tall), max(round(rng.uniform(0.04, 0.16) * tall), 1)
+    quad = CropFilter(margin_x=pad_x / tall, margin_y=pad_y / tall).enlarge(sample.rows)[0]
+    row = straighten(sample.image, quad, tall + 2 * pad_y, wide + 2 * pad_x)
+    near = pad_x + round(wide * 0.3)
+    cut = near + int(row[pad_y:-pad_y, near : near + wide // 4].std(axis=0).argmin())
+    side, cap = rng.randint(2, tall + 2), rng.randint(0, tall // 3)
+    face = np.full((2 * (len(row) + cap), wide + 2 * side), np.median(row[:, cut]), np.uint8)
+    face = face[:, : row.shape[1] - min(cut, row.shape[1] - cut) + 2 * side]
+    rows = []
+    for i, part in enumerate((row[:, :cut], row[:, cut:])):
+        x, y = (face.shape[1] - part.shape[1]) // 2, cap + i * len(row)
+        face[y : y + len(row), x : x + part.shape[1]] = part
+        x0, x1 = (x + pad_x, x + cut) if i == 0 else (x + pad_x // 2, x + part.shape[1] - pad_x)
+        rows.append(upright(x0, y + pad_y, x1, y + pad_y + tall))
+    return Sample(face, np.concatenate(rows), sample.text)
+
+
+def load_patches(path: Path, per_frame: int = 4) -> list[Grey]:
+    """Parts of labelled frames that lie near a plate but touch none: bumpers, grilles, road."""
+    rng, patches = Random(0), []
+    for image_path, boxes in load_frames(path).items():
+        image, found = load_grey(image_path), []
+        for _ in range(10 * per_frame):
+            x0, y0, x1, _ = rng.choice(boxes)
+            width = round(max(x1 - x0, 40) * rng.uniform(1, 2))
+            x, y = round(rng.gauss(x0, width)), round(rng.gauss(y0, width))
+            right, bottom = x + width, y + width // 2
+            if min(x, y) < 0 or right > image.shape[1] or bottom > len(image):
+                continue
+            if not any(x < b[2] and b[0] < right and y < b[3] and b[1] < bottom for b in boxes):
+                found.append(image[y:bottom, x:right])
+        patches += [
+            cv2.resize(p, (160, 80), interpolation=cv2.INTER_AREA) for p in found[:per_frame]
+        ]
+    return patches

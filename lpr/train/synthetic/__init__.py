@@ -1,0 +1,1 @@
+"""Synthetic plates that know where their rows are. Nothing here needs torch."""

@@ -1,0 +1,38 @@
+"""Whole synthetic photographs of plates."""
+
+import math
+from dataclasses import replace
+from pathlib import Path
+from random import Random
+
+from lpr.train.synthetic.backdrops import Backdrops
+from lpr.train.synthetic.camera import degrade, detail_size, frame, text_height
+from lpr.train.synthetic.faces import draw_face
+from lpr.train.synthetic.lettering import Lettering
+from lpr.train.synthetic.numbers import WORLD, Numbers
+from lpr.train.synthetic.sample import NO_ROWS, Sample
+
+HOME_SHARE = 0.66
+
+
+class Generator:
+    """Draws plates of one region, with some from elsewhere so that foreign ones still read."""
+
+    def __init__(
+        self, lettering: Lettering, backdrops: Backdrops, region: str | Path | None = "my"
+    ):
+        self.lettering, self.backdrops = lettering, backdrops
+        self._world = Numbers(WORLD)
+        self._home = Numbers(region) if region else self._world
+
+    def plate(self, rng: Random, two_row_share: float = 0.3) -> Sample:
+        number, kind = (self._home if rng.random() < HOME_SHARE else self._world).draw(rng)
+        face = draw_face(number, kind, rng.random() < two_row_share, self.lettering, rng)
+        smallest = min(8.5 * text_height(face.rows) / detail_size(face), 30)
+        text_px = math.exp(rng.uniform(math.log(smallest), math.log(30)))
+        crop = frame(face, rng, text_px, self.backdrops)
+        return replace(crop, image=degrade(crop.image, detail_size(crop), rng))
+
+    def decoy(self, rng: Random) -> Sample:
+        image = self.backdrops.draw_decoy(self.lettering, rng)
+        return Sample(degrade(image, rng.uniform(5, 20), rng), NO_ROWS, "")
