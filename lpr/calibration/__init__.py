@@ -1,0 +1,1 @@
+"""INT8 calibration: which pictures, what ranges, and where Q/DQ pairs go."""

@@ -1,0 +1,52 @@
+"""Each activation's range, from ONNX Runtime's calibrators."""
+
+import contextlib
+import io
+import tempfile
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+import onnx
+from onnxruntime.quantization import CalibrationMethod, create_calibrator
+
+from lpr.runtime.arrays import Array
+from lpr.runtime.bundle import INPUT
+
+Ranges = dict[str, tuple[float, float]]
+
+_METHODS = {
+    "minmax": (CalibrationMethod.MinMax, {}),
+    "percentile": (CalibrationMethod.Percentile, {"percentile": 99.999}),
+    "entropy": (CalibrationMethod.Entropy, {"num_bins": 2048, "num_quantized_bins": 510}),
+}
+_BATCH = 16
+
+
+class _Feed:
+    """The reader that the calibrators ask for."""
+
+    def __init__(self, images: Array) -> None:
+        self._batches = iter([{INPUT: images}])
+
+    def get_next(self) -> dict[str, Array] | None:
+        return next(self._batches, None)
+
+
+def measure_ranges(
+    graph: onnx.ModelProto, images: Array, method: str, operators: Sequence[str] = ()
+) -> Ranges:
+    """The range of every float tensor that enters or leaves one of `operators` (default: any)."""
+    kind, options = _METHODS[method]
+    with tempfile.TemporaryDirectory() as folder, contextlib.redirect_stdout(io.StringIO()):
+        path = Path(folder, "graph.onnx")
+        onnx.save(graph, path)
+        tapped = str(path.with_name("tapped.onnx"))
+        calibrator = create_calibrator(path, operators, tapped, kind, extra_options=options)
+        for start in range(0, len(images), _BATCH):
+            calibrator.collect_data(_Feed(images[start : start + _BATCH]))
+        found = calibrator.compute_data()
+    return {
+        name: (float(np.min(data.range_value[0])), float(np.max(data.range_value[1])))
+        for name, data in found.items()
+    }

@@ -1,0 +1,1 @@
+"""Checkpoints to a bundle of checked ONNX graphs. Needs the `export` extra."""
