@@ -1,0 +1,184 @@
+"""lpr-bench."""
+
+import json
+import logging
+import sys
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import click
+import cv2
+
+from lpr.benchmarks import contenders, parity_reports
+from lpr.benchmarks.accuracy import accuracy_table, measure_accuracy
+from lpr.benchmarks.cold_start import measure_cold_start
+from lpr.benchmarks.parity import Reference, Verdict, load_reads, save_reads
+from lpr.benchmarks.peers import PEERS
+from lpr.benchmarks.speed import time_together
+from lpr.benchmarks.speed_reports import plot_speed, speed_tables
+from lpr.benchmarks.targets import describe_machine, open_targets
+from lpr.dataset.comparison import MAX_DROP, read_all
+from lpr.dataset.crops import at_most, open_crops
+from lpr.dataset.labels import load_crops
+from lpr.runtime.commands import (
+    EXISTING_FILE,
+    EXISTING_PATH,
+    NEW_FILE,
+    Command,
+    CommaSeparated,
+    reader_options,
+)
+from lpr.runtime.errors import BackendError
+from lpr.runtime.files import write_atomically
+from lpr.runtime.images import load_bgr
+from lpr.runtime.pipeline import BATCH
+from lpr.runtime.reader import PlateReader
+
+log = logging.getLogger(__name__)
+json_option = click.option(
+    "--json", "json_file", type=NEW_FILE, help="Also write the results here."
+)
+crops_option = click.option(
+    "--data", type=EXISTING_PATH, required=True, help="CSV of labelled crops, or a folder of crops."
+)
+
+
+def _write_json(path: Path | None, report: dict[str, Any]) -> None:
+    if path:
+        write_atomically(path, json.dumps(report, indent=2).encode() + b"\n")
+
+
+@click.group(context_settings={"show_default": True})
+def main() -> None:
+    """Measure accuracy, speed, and parity with eager PyTorch."""
+
+
+@main.command(cls=Command)
+@click.option(
+    "--data", type=EXISTING_FILE, required=True, multiple=True, help="CSV of labelled crops."
+)
+@click.option("--fold", is_flag=True, help="Count O as 0 and I as 1.")
+@json_option
+@reader_options
+def accuracy(data: Sequence[Path], fold: bool, json_file: Path | None, **options: Any) -> None:
+    """Whole-plate and character accuracy on labelled crops."""
+    crops = [crop for path in data for crop in load_crops(path)]
+    with PlateReader(**options) as reader:
+        log.info("reading %d crops with %s %s", len(crops), reader.backend, reader.precision)
+        result = measure_accuracy(reader, crops, fold)
+    click.echo(accuracy_table(result))
+    _write_json(json_file, result)
+
+
+@main.command(cls=Command)
+@crops_option
+@click.option("--batch", "batches", type=CommaSeparated(click.IntRange(1, BATCH)), default="1,8,64")
+@click.option(
+    "--plates", type=click.IntRange(1, 100_000), default=600, help="Reads at each batch size."
+)
+@click.option("--peer", "peers", type=click.Choice(list(PEERS)), multiple=True, help="Time it too.")
+@click.option(
+    "--peer-model", type=EXISTING_FILE, help="fast-plate-ocr's ONNX file, if not its default."
+)
+@click.option("--thesis", is_flag=True, help="Also time the thesis CRNN in eager PyTorch.")
+@click.option("--cold-start/--no-cold-start", default=True, help="Time fresh processes too.")
+@click.option("--plot", type=NEW_FILE, help="Draw the results into a PNG, SVG or PDF file.")
+@json_option
+@reader_options
+def speed(
+    data: Path,
+    batches: Sequence[int],
+    plates: int,
+    peers: Sequence[str],
+    peer_model: Path | None,
+    thesis: bool,
+    cold_start: bool,
+    plot: Path | None,
+    json_file: Path | None,
+    **options: Any,
+) -> None:
+    """Time every backend and precision that is present, on one thread unless --threads is given."""
+    if plot and plot.suffix.lower() not in (".png", ".svg", ".pdf"):
+        raise click.UsageError("--plot must end in .png, .svg or .pdf")
+    threads = options["threads"] = options["threads"] or 1
+    cv2.setNumThreads(threads)
+    images = [load_bgr(crop.image) for crop in at_most(open_crops(data), min(plates, 1000))]
+    field = contenders.our_readers(options)
+    if not field:
+        raise BackendError("no backend can run this bundle here")
+    field += [contenders.thesis_in_eager(options)] if thesis else []
+    field += [contenders.peer(name, peer_model, threads) for name in peers]
+    timings = []
+    for batch in batches:
+        log.info("timing %d readers at batch %d", len(field), batch)
+        timings += time_together(field, images, batch, plates)
+    starts = {
+        c.name: measure_cold_start(c.start_up, images[0])
+        for c in field
+        if cold_start and c.start_up
+    }
+    report = {
+        "machine": describe_machine(),
+        "threads": threads,
+        "timings": timings,
+        "start_up": starts,
+    }
+    click.echo(speed_tables(report))
+    _write_json(json_file, report)
+    if plot:
+        plot_speed(report, plot)
+
+
+@main.command(cls=Command)
+@crops_option
+@click.option("--max-drop", type=click.FloatRange(0, 100), default=MAX_DROP, help="In points.")
+@click.option("--save-reads", "save", type=NEW_FILE, help="Save PyTorch's reads, for --reference.")
+@click.option("--reference", "saved", type=EXISTING_FILE, help="Saved reads, in place of PyTorch.")
+@click.option("--junit", type=NEW_FILE, help="Write JUnit XML here.")
+@click.option("--markdown", type=NEW_FILE, help="Write a Markdown report here.")
+@json_option
+@reader_options
+def parity(
+    data: Path,
+    max_drop: float,
+    save: Path | None,
+    saved: Path | None,
+    junit: Path | None,
+    markdown: Path | None,
+    json_file: Path | None,
+    **options: Any,
+) -> None:
+    """Exit 1 if any backend or precision that is present reads worse than eager PyTorch."""
+    crops, region = open_crops(data), options["region"]
+    if saved:
+        reference = Reference(load_reads(saved, crops, region))
+    else:
+        try:
+            eager = PlateReader(options["model"], "torch", "fp32", options["threads"], region)
+        except BackendError as error:
+            raise BackendError(
+                f"{error}; or give --reference, from --save-reads elsewhere"
+            ) from error
+        reference = Reference(read_all(eager.pipeline, crops), eager.pipeline)
+    if save:
+        save_reads(save, crops, reference.reads, region)
+
+    verdicts = []
+    for backend, precision, reader in open_targets(("onnx", "onnx-cuda", "tensorrt"), **options):
+        if isinstance(reader, PlateReader):
+            with reader:
+                verdicts.append(
+                    Verdict(backend, precision, *reference.judge(reader.pipeline, crops, max_drop))
+                )
+        else:
+            verdicts.append(Verdict(backend, precision, error=str(reader)))
+    if not verdicts:
+        raise BackendError("no backend can run this bundle here")
+    click.echo(parity_reports.as_text(verdicts))
+    _write_json(json_file, parity_reports.as_json(verdicts, max_drop))
+    if junit:
+        write_atomically(junit, parity_reports.as_junit(verdicts))
+    if markdown:
+        write_atomically(markdown, parity_reports.as_markdown(verdicts).encode())
+    sys.exit(0 if all(verdict.passed for verdict in verdicts) else 1)

@@ -1,0 +1,77 @@
+"""The backends and precisions to measure, and the machine that they run on."""
+
+import logging
+import os
+import platform
+import re
+from collections.abc import Iterator, Sequence
+from importlib import metadata
+from pathlib import Path
+from typing import Any
+
+from lpr.runtime.backends import BACKENDS, PRECISIONS
+from lpr.runtime.backends.choice import gpu_is_present
+from lpr.runtime.bundle import Bundle
+from lpr.runtime.errors import BackendError, PrecisionError
+from lpr.runtime.reader import PlateReader
+
+_PACKAGES = re.compile(
+    r"lpr.edge|numpy|opencv.*|onnxruntime.*|torch|tensorrt.*|cuda.bindings|pycuda|fast.plate.ocr|rapidocr"
+)
+log = logging.getLogger(__name__)
+
+
+def open_targets(
+    backends: Sequence[str], backend: str, precision: str, **options: Any
+) -> Iterator[tuple[str, str, PlateReader | PrecisionError]]:
+    """A reader for each backend and precision, or why that precision does not work.
+
+    `auto` means all of `backends` that are present, and all of the bundle's precisions.
+    """
+    bundle, gpu = Bundle(options["model"]), gpu_is_present()
+    for name in backends if backend == "auto" else [backend]:
+        offered = BACKENDS[name].precisions
+        wanted = [p for p in PRECISIONS if p in offered and bundle.has(p)]
+        if precision != "auto" and not (backend == "auto" and name.startswith("torch")):
+            wanted = [precision] if backend != "auto" or precision in offered else []
+        if backend == "auto" and BACKENDS[name].on_gpu and not gpu:
+            continue
+        for kind in wanted:
+            try:
+                yield name, kind, PlateReader(backend=name, precision=kind, **options)
+            except PrecisionError as error:
+                yield name, kind, error
+            except BackendError as error:
+                if backend != "auto":
+                    raise
+                log.warning("%s is left out: %s", name, error)
+                break
+
+
+def describe_machine() -> dict[str, Any]:
+    cpuinfo = Path("/proc/cpuinfo")
+    text = cpuinfo.read_text() if cpuinfo.exists() else ""
+    model = re.search(r"model name\s*: (.*)", text)
+    versions = {found.name: found.version for found in metadata.distributions()}
+    return {
+        "cpu": model[1] if model else platform.machine(),
+        "cpu_features": sorted(set(re.findall(r"\b(avx2|avx512f|avx\w*_vnni|asimddp)\b", text))),
+        "cores": os.cpu_count(),
+        "gpu": _gpu_name(),
+        "system": f"{platform.system()} {platform.machine()}",
+        "python": platform.python_version(),
+        "packages": {
+            n: versions[n] for n in sorted(filter(None, versions)) if _PACKAGES.fullmatch(n)
+        },
+    }
+
+
+def _gpu_name() -> str | None:
+    if not gpu_is_present():
+        return None
+    from lpr.runtime.engines.device import open_device
+
+    try:
+        return open_device().name
+    except BackendError:
+        return "NVIDIA, model unknown"
