@@ -5,15 +5,14 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
+from functools import lru_cache
+from operator import eq
 
 import numpy as np
 
 from lpr.runtime.arrays import Array
 
 ALPHABET = "0123456789ABCDEFGHIJKLMNOPQRSTUVWXYZ"
-MAX_STEPS = 32
-_FLOOR = 1e-9
-"""To the power of MAX_STEPS, this must still fit a float64."""
 
 Labels = tuple[int, ...]
 
@@ -28,65 +27,63 @@ def spell(labels: Sequence[int], alphabet: str) -> str:
 
 def greedy(probs: Array) -> tuple[Labels, list[int]]:
     """The labels on the best path, and the step at which each begins."""
-    path = probs.argmax(axis=1)
-    begins = path != 0
-    begins[1:] &= path[1:] != path[:-1]
-    return tuple(path[begins].tolist()), np.flatnonzero(begins).tolist()
+    path = [0, *probs.argmax(axis=1).tolist()]
+    begins = [step for step, label in enumerate(path[1:]) if label and label != path[step]]
+    return tuple([path[step + 1] for step in begins]), begins
 
 
-def _lattice(probs: Array, labels: Labels, combine: np.ufunc) -> tuple[Array, Array]:
-    """The mass in each state (blank, label, blank, ...) after each step, and what enters it.
+@lru_cache(maxsize=512)
+def _moves(repeats: tuple[bool, ...]) -> Array:
+    """Which state may follow which. A path may skip the blank between two different labels."""
+    count = 2 * len(repeats) + 1
+    moves = np.eye(count) + np.eye(count, k=1)
+    for i in range(1, len(repeats)):
+        moves[2 * i - 1, 2 * i + 1] = not repeats[i]
+    return moves
 
-    `combine` is add for all paths, or maximum for the best. Staying in a state only multiplies,
-    so dividing by the running product turns the recursion over steps into one accumulation.
-    """
-    states = np.zeros(2 * len(labels) + 1, np.intp)
+
+def _transitions(probs: Array, labels: Labels) -> Array:
+    """Steps x from x to: the odds of each move between the states blank, label, blank, ..."""
+    states = [0] * (2 * len(labels) + 1)
     states[1::2] = labels
-    stay = np.ones((len(states), len(probs) + 1))
-    np.cumprod(np.maximum(probs.T[states], _FLOOR), axis=1, dtype=np.float64, out=stay[:, 1:])
-    mass = np.zeros_like(stay)
-    entering = np.zeros((len(states), len(probs)))
-    mass[0] = stay[0]
-    for s in range(1, len(states)):
-        inflow = mass[s - 1, :-1]
-        if s & 1 and s > 1 and labels[s >> 1] != labels[(s >> 1) - 1]:
-            inflow = combine(inflow, mass[s - 2, :-1])
-        np.divide(inflow, stay[s, :-1], out=entering[s])
-        np.multiply(combine.accumulate(entering[s]), stay[s, 1:], out=mass[s, 1:])
-    return mass, entering
+    moves = _moves(tuple(map(eq, labels, (0, *labels))))
+    return probs.take(states, axis=1).astype(np.float64)[:, None] * moves
 
 
 def probability(probs: Array, labels: Labels) -> float:
-    """The sum over every path that spells `labels`."""
-    mass, _ = _lattice(probs, labels, np.add)
-    return min(float(mass[-2:, -1].sum()), 1.0)
+    """The sum over every path that spells `labels`: the product of the steps' matrices."""
+    matrices = _transitions(probs, labels)
+    mass, matrices = matrices[0, 0], matrices[1:]
+    while len(matrices):  # multiplied in pairs, which halves them at each call
+        if len(matrices) % 2:
+            mass, matrices = mass @ matrices[0], matrices[1:]
+        matrices = matrices[::2] @ matrices[1::2]
+    return min(sum(mass[-2:].tolist()), 1.0)
 
 
 def align(probs: Array, labels: Labels) -> list[int]:
     """The step at which each label begins, on the best path that spells them."""
-    mass, entering = _lattice(probs, labels, np.maximum)
-    state, end, begins = len(mass) - 1, len(probs), []
-    if labels and mass[-2, -1] > mass[-1, -1]:
-        state -= 1
-    while state > 0:
-        end = int(entering[state, :end].argmax())
-        if state & 1:
-            begins.append(end)
-            differs = state > 1 and labels[state >> 1] != labels[(state >> 1) - 1]
-            if differs and mass[state - 2, end] > mass[state - 1, end]:
-                state -= 1
-        state -= 1
-    return begins[::-1]
+    matrices = _transitions(probs, labels)
+    mass, came_from = matrices[0, 0], []
+    for matrix in matrices[1:]:
+        routes = mass[:, None] * matrix
+        came_from.append(routes.argmax(axis=0))
+        mass = routes.max(axis=0)
+    path = [max(range(len(mass))[-2:], key=mass.__getitem__)]
+    for previous in reversed(came_from):
+        path.insert(0, int(previous[path[0]]))
+    return [path.index(2 * i + 1) for i in range(len(labels))]
 
 
-def character_confidences(probs: Array, labels: Labels, begins: Sequence[int]) -> Array:
-    """For each label, the lesser of the odds that something is there and that it is this."""
-    around = np.add.outer(begins, (-1, 0, 1))
-    inside = (around >= 0) & (around < len(probs))
-    around *= inside
-    own = (probs[around, np.array(labels)[:, None]] * inside).sum(axis=1)
-    share = probs[begins, labels] / np.maximum(probs[begins, 1:].sum(axis=1), _FLOOR)
-    return np.minimum(np.minimum(own, share), 1.0)
+def character_confidences(probs: Array, labels: Labels, begins: Sequence[int]) -> list[float]:
+    """For each label, the lesser of the odds that it is within a step, and is no other."""
+    odds, last, confidences = probs.item, len(probs) - 1, []
+    for label, step in zip(labels, begins, strict=True):
+        own = odds(step, label)
+        before = odds(step - 1, label) if step else 0.0
+        after = odds(step + 1, label) if step < last else 0.0
+        confidences.append(min(before + own + after, own / max(1 - odds(step, 0), own, 1e-9), 1.0))
+    return confidences
 
 
 def beam_search(probs: Array, width: int, cutoff: float) -> dict[Labels, float]:

@@ -57,7 +57,7 @@ class Decoder:
         )
         if best != path:
             begins = ctc.align(probs, best)
-        each = ctc.character_confidences(probs, best, begins).tolist()
+        each = ctc.character_confidences(probs, best, begins)
         return Reading(candidates, begins, tuple([max(p, posterior[best]) for p in each]))
 
     def _odds(self, labels: ctc.Labels) -> float:

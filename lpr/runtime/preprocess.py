@@ -1,6 +1,7 @@
 """Pictures to network inputs, the same for training, calibration and reading."""
 
 import math
+from itertools import accumulate
 
 import cv2
 import numpy as np
@@ -33,7 +34,7 @@ def straighten(image: Grey, quad: Array, height: int, width: int) -> Grey:
     """One region, warped upright."""
     across, down = side_lengths(quad)
     image, kx, ky = _thin_out(image, across / width, down / height)
-    source = (quad / (kx, ky) - 0.5).astype(np.float32)
+    source = np.array([[x / kx - 0.5, y / ky - 0.5] for x, y in quad.tolist()], np.float32)
     right, bottom = width - 0.5, height - 0.5
     target = np.array([[-0.5, -0.5], [right, -0.5], [right, bottom], [-0.5, bottom]], np.float32)
     return cv2.warpPerspective(
@@ -53,9 +54,9 @@ def lay_out_strip(image: Grey, quads: Quads, height: int, width: int) -> tuple[G
     """
     if len(quads) == 1:
         return straighten(image, quads[0], height, width), [width]
-    shares = np.cumsum([w / max(h, 1e-3) + 1e-3 for w, h in map(side_lengths, quads)])
+    shares = list(accumulate(w / max(h, 1e-3) + 1e-3 for w, h in map(side_lengths, quads)))
     spare = width - len(quads)  # every row gets at least one column
-    ends = [round(spare * share / shares[-1]) + i + 1 for i, share in enumerate(shares.tolist())]
+    ends = [round(spare * share / shares[-1]) + i + 1 for i, share in enumerate(shares)]
     parts = [
         straighten(image, quad, height, end - start)
         for quad, start, end in zip(quads, [0, *ends], ends, strict=False)

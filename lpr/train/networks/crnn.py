@@ -24,7 +24,7 @@ class Crnn(PlateNetwork):
 
     def loss(self, images: Tensor, targets: Tensor) -> Tensor:
         """`targets` is batch x length labels, padded with zeros."""
-        log_probs = self.logits(self.normalise(images)).float().log_softmax(dim=2)
+        log_probs = self.logits(self.normalise(images)).log_softmax(dim=2)
         steps = torch.full((len(images),), len(log_probs))
         lengths = (targets > 0).sum(dim=1)
         total = functional.ctc_loss(
@@ -61,7 +61,7 @@ class CompactCrnn(Crnn):
         self.head = nn.Linear(2 * hidden, len(alphabet) + 1)
 
     def logits(self, x: Tensor) -> Tensor:
-        columns = self.features(x).flatten(1, 2).permute(2, 0, 1)
+        columns = self.features(x)[:, :, 0].permute(2, 0, 1)
         return self.head(columns + self.lstm(columns)[0])
 
 
@@ -90,4 +90,4 @@ class ThesisCrnn(Crnn):
         self.head = nn.Linear(512, len(alphabet) + 1)
 
     def logits(self, x: Tensor) -> Tensor:
-        return self.head(self.lstm(self.features(x).flatten(1, 2).permute(2, 0, 1))[0])
+        return self.head(self.lstm(self.features(x)[:, :, 0].permute(2, 0, 1))[0])

@@ -19,7 +19,7 @@ class East(PlateNetwork):
 
     architecture = "east"
     decoder = "east-quad"
-    reach: Tensor
+    units: Tensor
 
     def __init__(
         self,
@@ -42,28 +42,28 @@ class East(PlateNetwork):
         )
         self.head = nn.Conv2d(branch[-1], 9, 1)
         nn.init.normal_(self.head.weight, std=0.01)
-        self.register_buffer("reach", torch.tensor([24.0, 10.0] * 4), persistent=False)
+        units = torch.tensor([1.0] + [24.0, 10.0] * 4)  # the score's logit, then x and y in pixels
+        self.register_buffer("units", units[:, None, None], persistent=False)
 
-    def _maps(self, images: Tensor) -> tuple[Tensor, Tensor]:
+    def _maps(self, images: Tensor) -> Tensor:
         levels = [self.first(self.normalise(images))]
         for stage in self.stages:
             levels.append(stage(levels[-1]))
         x = levels.pop()
         for merge in self.merges:
             x = merge(torch.cat([functional.interpolate(x, scale_factor=2.0), levels.pop()], dim=1))
-        maps = self.head(x).permute(0, 2, 3, 1)
-        return maps[..., :1], maps[..., 1:] * self.reach
+        return (self.head(x) * self.units).permute(0, 2, 3, 1)
 
     def forward(self, images: Tensor) -> Tensor:
-        logits, offsets = self._maps(images)
-        return torch.cat([logits.sigmoid(), offsets], dim=3)
+        maps = self._maps(images)
+        return torch.cat([maps[..., :1].sigmoid(), maps[..., 1:]], dim=3)
 
     def loss(self, images: Tensor, targets: Tensor) -> Tensor:
         """Class-balanced cross-entropy, plus smoothed L1 on the corners in units of text height.
 
         `targets` is batch x regions x 4 x 2, padded with zeros.
         """
-        logits, offsets = (maps.float() for maps in self._maps(images))
+        logits, offsets = self._maps(images).split([1, 8], dim=3)
         wanted, core, weight, height = east_targets(targets, logits.shape[1], logits.shape[2])
         balance = torch.where(core, 1 - core.float().mean(), core.float().mean() + 0.1)
         score = functional.binary_cross_entropy_with_logits(logits[..., 0], core.float(), balance)

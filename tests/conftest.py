@@ -1,0 +1,75 @@
+import os
+import shutil
+from pathlib import Path
+from random import Random
+
+import cv2
+import pytest
+from hypothesis import settings
+from support import ROOT
+
+from lpr import PlateReader
+from lpr.runtime.bundle import BUILT_IN
+from lpr.train.synthetic.backdrops import Backdrops
+from lpr.train.synthetic.camera import frame
+from lpr.train.synthetic.faces import draw_face
+from lpr.train.synthetic.generator import Generator
+from lpr.train.synthetic.lettering import Lettering
+
+settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(autouse=True)
+def engine_cache(tmp_path, monkeypatch):
+    monkeypatch.setenv("LPR_CACHE_DIR", str(tmp_path / "engines"))
+    return tmp_path / "engines"
+
+
+@pytest.fixture(scope="session")
+def reader():
+    return PlateReader(backend="onnx")
+
+
+@pytest.fixture(scope="session")
+def lettering():
+    return Lettering(font_folders=())
+
+
+@pytest.fixture(scope="session")
+def render(lettering):
+    """A clean picture of a number, as a Sample."""
+
+    def draw(number, two_rows=False, kind="ordinary", seed=0):
+        rng = Random(f"{number}/{seed}")
+        return frame(draw_face(number, kind, two_rows, lettering, rng), rng, 28, Backdrops(), 0.4)
+
+    return draw
+
+
+@pytest.fixture(scope="session")
+def labelled(lettering, tmp_path_factory):
+    """A label file of 40 synthetic photographs."""
+    folder, rng = tmp_path_factory.mktemp("labelled"), Random(1)
+    generator, lines = Generator(lettering, Backdrops()), ["image_path,plate_text,rows"]
+    for i in range(40):
+        plate = generator.plate(rng)
+        cv2.imwrite(str(folder / f"{i:02}.png"), plate.image)
+        lines.append(f"{i:02}.png,{plate.text},{len(plate.rows)}")
+    (folder / "labels.csv").write_text("\n".join(lines))
+    return folder / "labels.csv"
+
+
+@pytest.fixture
+def bundle_copy(tmp_path):
+    return Path(shutil.copytree(BUILT_IN, tmp_path / "bundle"))
+
+
+@pytest.fixture(scope="session")
+def real_data():
+    folder = Path(os.environ.get("LPR_DATA", ROOT.parent / "shared" / "data"))
+    if not (folder / "crops-val.csv").exists():
+        pytest.skip(
+            "the real photographs are not part of the project; set LPR_DATA to their folder"
+        )
+    return folder

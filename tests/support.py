@@ -1,0 +1,38 @@
+import hashlib
+import json
+from pathlib import Path
+
+import onnx
+from click.testing import CliRunner
+from onnx import numpy_helper
+
+ROOT = Path(__file__).parent.parent
+SAMPLES = ROOT / "examples" / "plates"
+SAMPLE = SAMPLES / "WXY1234.jpg"
+
+
+def run(command, *arguments):
+    return CliRunner().invoke(command, [str(a) for a in arguments], catch_exceptions=False)
+
+
+def edit_manifest(folder, change):
+    path = folder / "manifest.json"
+    manifest = json.loads(path.read_text())
+    change(manifest)
+    path.write_text(json.dumps(manifest))
+
+
+def damage_scales(folder, graph="int8", factor=1000):
+    """Spoil the recogniser's scales, as a bad calibration would, and keep its hash true."""
+
+    def change(manifest):
+        entry = manifest["networks"]["recognizer"]["files"][graph]
+        model = onnx.load(folder / entry["name"])
+        for tensor in model.graph.initializer:
+            if tensor.name.endswith("/scale") and not tensor.dims:
+                scale = numpy_helper.to_array(tensor) * factor
+                tensor.CopyFrom(numpy_helper.from_array(scale.astype("float32"), tensor.name))
+        onnx.save(model, folder / entry["name"])
+        entry["sha256"] = hashlib.sha256((folder / entry["name"]).read_bytes()).hexdigest()
+
+    edit_manifest(folder, change)

@@ -1,0 +1,166 @@
+import shutil
+from pathlib import Path
+from random import Random
+
+import matplotlib
+import numpy as np
+import pytest
+import torch
+from support import SAMPLE, run
+
+from lpr import ModelError
+from lpr.dataset.labels import LabelledCrop
+from lpr.runtime.bundle import DECODERS, Bundle
+from lpr.runtime.images import load_grey
+from lpr.train import checkpoint, loop
+from lpr.train.checkpoint import load_checkpoint, save_checkpoint, unpack
+from lpr.train.cli import main
+from lpr.train.networks import CompactCrnn, East, ThesisCrnn
+from lpr.train.real import derive_rows
+from lpr.train.synthetic.backdrops import Backdrops
+from lpr.train.synthetic.camera import frame
+from lpr.train.synthetic.generator import Generator
+from lpr.train.synthetic.lettering import Lettering
+from lpr.train.synthetic.sample import Sample, upright
+from lpr.train.validation import Verdict
+
+
+def test_the_thesis_crnn_is_as_published():
+    network, x, shapes = ThesisCrnn().eval(), torch.zeros(1, 1, 32, 100), []
+    for layer in network.features:
+        x = layer(x)
+        shapes.append(tuple(x.shape[1:]))
+    assert shapes == [
+        (64, 16, 50), (128, 8, 25), (256, 8, 25), (256, 4, 26),
+        (512, 4, 26), (512, 2, 27), (512, 1, 26),
+    ]  # fmt: skip
+    assert sum(layer[0].weight.numel() for layer in network.features) == 5_546_560
+    assert network(torch.zeros(2, 32, 100, 1, dtype=torch.uint8)).shape == (2, 26, 37)
+
+
+def test_a_checkpoint_carries_its_architecture_and_alphabet(tmp_path, monkeypatch):
+    path, network = tmp_path / "small.safetensors", CompactCrnn("AB1", channels=(8, 8, 8)).eval()
+    save_checkpoint(network, path, {})
+    images = torch.randint(0, 255, (2, 24, 112, 1), dtype=torch.uint8)
+    loaded = load_checkpoint(path, "ctc")
+    assert loaded.settings["alphabet"] == "AB1"
+    assert torch.equal(loaded(images), network(images))
+    with pytest.raises(ModelError, match="ctc, not east-quad"):
+        load_checkpoint(path, "east-quad")
+    with pytest.raises(ModelError, match="not an lpr-edge checkpoint"):
+        load_checkpoint(SAMPLE, "ctc")
+    monkeypatch.setattr(checkpoint, "FORMAT_VERSION", 0)
+    with pytest.raises(ModelError, match="needs a newer"):
+        load_checkpoint(path, "ctc")
+
+
+def test_easts_loss_is_finite_with_no_text():
+    images = torch.zeros(2, 64, 96, 1, dtype=torch.uint8)
+    assert East().loss(images, torch.zeros(2, 1, 4, 2)).isfinite()
+
+
+def test_the_generator_is_seeded_and_varied(lettering):
+    generator = Generator(lettering, Backdrops())
+    first, again = ([generator.plate(Random(i)) for i in range(300)] for _ in range(2))
+    assert all(np.array_equal(a.image, b.image) for a, b in zip(first, again, strict=True))
+    assert {len(sample.rows) for sample in first} == {1, 2}
+    assert len(set("".join(sample.text for sample in first))) == 36
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_rows_follow_the_ink_through_the_camera(seed):
+    face = np.zeros((60, 200), "uint8")
+    face[16:44, 40:160] = 255
+    rng = Random(seed)
+    sample = frame(Sample(face, upright(40, 16, 160, 44), "A"), rng, rng.uniform(9, 30), None)
+    ys, xs = np.nonzero(sample.image > 127)
+    size = sample.image.shape[::-1]
+    assert sample.rows[0].min(axis=0).clip(0) == pytest.approx((xs.min(), ys.min()), abs=1.6)
+    assert np.minimum(sample.rows[0].max(axis=0), size) == pytest.approx(
+        (xs.max() + 1, ys.max() + 1), abs=1.6
+    )
+
+
+def test_only_fonts_of_block_capitals_are_used(tmp_path, caplog):
+    fonts = Path(matplotlib.get_data_path(), "fonts", "ttf")
+    for name in ("DejaVuSans-Bold.ttf", "cmsy10.ttf", "cmex10.ttf", "STIXSizOneSymBol.ttf"):
+        shutil.copy(fonts / name, tmp_path)
+    (tmp_path / "broken.ttf").write_text("not a font")
+    with caplog.at_level("INFO", "lpr"):
+        lettering = Lettering([tmp_path])
+    assert "1 usable fonts" in caplog.text and "broken.ttf" in caplog.text
+    (lower,), (upper,) = (lettering.set_lines([word], Random(0)) for word in ("bee", "BEE"))
+    assert lower[:8].sum() < upper[:8].sum()
+
+
+def test_real_crops_are_kept_only_if_their_rows_read_as_the_label(reader):
+    image = load_grey(SAMPLE)
+    plate = reader.read_plate(image)
+    assert derive_rows(LabelledCrop(SAMPLE, "WXY1284"), image, plate, 1).text == "WXY1284"
+    assert derive_rows(LabelledCrop(SAMPLE, "BCD1234"), image, plate, 1) is None
+    assert derive_rows(LabelledCrop(SAMPLE, "WXY1234", rows=2), image, plate, 1) is None
+
+
+@pytest.fixture
+def train(tmp_path):
+    (tmp_path / "fonts").mkdir()
+
+    def call(role, name, *options):
+        quick = (
+            "--batch-size",
+            4,
+            "--fonts",
+            tmp_path / "fonts",
+            "--threads",
+            1,
+            "--device",
+            "cpu",
+        )
+        return run(main, role, "--out", tmp_path / name, *quick, *options)
+
+    return call
+
+
+@pytest.mark.parametrize(("role", "arch"), [("rows", "east"), ("recognizer", "compact")])
+def test_training_lowers_the_loss(train, monkeypatch, role, arch):
+    losses, learn = [], loop.Trainer._learn
+    monkeypatch.setattr(loop.Trainer, "_learn", lambda *a: losses.append(learn(*a)) or losses[-1])
+    assert train(role, "out", "--arch", arch, "--steps", 40).exit_code == 0
+    assert np.mean(losses[-10:]) < 0.7 * np.mean(losses[:3])
+
+
+@pytest.mark.parametrize("role", DECODERS)
+def test_a_killed_run_resumes_to_the_same_weights(train, labelled, tmp_path, monkeypatch, role):
+    options = ("--data", labelled, "--steps", 6, "--check-every", 2)
+    monkeypatch.setattr("lpr.train.job.validate", lambda *_: Verdict(0.5, 0.5))  # keeps the last
+    assert train(role, "whole", *options).exit_code == 0
+    learn = loop.Trainer._learn
+
+    def until_killed(trainer, *arguments):
+        if trainer.step == 3:
+            raise KeyboardInterrupt
+        return learn(trainer, *arguments)
+
+    with monkeypatch.context() as patch:
+        patch.setattr(loop.Trainer, "_learn", until_killed)
+        assert train(role, "cut", *options).exit_code == 1
+    assert "another seed" in train(role, "cut", *options, "--seed", 9).stderr
+    assert train(role, "cut", *options, "--workers", 1).exit_code == 0
+    assert (tmp_path / "cut").read_bytes() == (tmp_path / "whole").read_bytes()
+    assert not (tmp_path / "cut.resume").exists()
+
+
+def test_the_best_checkpoint_is_kept(train, labelled, tmp_path):
+    ruinous = ("--learning-rate", 0.3, "--steps", 4, "--check-every", 2)
+    result = train("recognizer", "out", "--data", labelled, "--val", labelled, *ruinous)
+    weights, record = unpack(tmp_path / "out")
+    assert (result.exit_code, record["training"]["step"]) == (0, 0)
+    built_in, _ = unpack(Bundle().path("recognizer", "checkpoint"))
+    assert torch.equal(weights["head.weight"], built_in["head.weight"])
+
+
+def test_wrong_usage(train, tmp_path):
+    (tmp_path / "kept").write_text("earlier work")
+    assert "--overwrite" in train("rows", "kept").stderr
+    assert (tmp_path / "kept").read_text() == "earlier work"
+    assert train("rows", "out", "--arch", "thesis").exit_code == 2
