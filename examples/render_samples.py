@@ -1,14 +1,16 @@
-"""Draws the sample plates in examples/plates. Each file is named for its text."""
+"""Draws the sample plates in examples/plates, each named for its text, and a scene."""
 
 from pathlib import Path
 from random import Random
 
 import cv2
+import numpy as np
 
 from lpr.train.synthetic.backdrops import Backdrops
-from lpr.train.synthetic.camera import degrade, frame
+from lpr.train.synthetic.camera import frame
 from lpr.train.synthetic.faces import draw_face
 from lpr.train.synthetic.lettering import Lettering
+from lpr.train.synthetic.scene import set_plate
 
 SAMPLES = (
     ("WXY 1234", "ordinary", False),
@@ -20,6 +22,22 @@ SAMPLES = (
 )
 
 
+def draw_car(image: np.ndarray, x: int, y: int, paint: int) -> None:
+    """A car from the front, around a plate at x, y."""
+    for side in (-1, 1):
+        cv2.rectangle(image, (x + side * 95, y), (x + side * 135, y + 62), 15, -1)
+    cv2.fillPoly(
+        image, [(*np.array([(-125, -95), (-95, -175), (95, -175), (125, -95)]), x, y)], paint
+    )
+    cv2.fillPoly(
+        image, [(*np.array([(-108, -102), (-86, -163), (86, -163), (108, -102)]), x, y)], 45
+    )
+    cv2.rectangle(image, (x - 142, y - 95), (x + 142, y + 32), paint, -1)
+    cv2.rectangle(image, (x - 62, y - 68), (x + 62, y - 38), 30, -1)
+    for side in (-1, 1):
+        cv2.ellipse(image, (x + side * 103, y - 54), (27, 14), 0, 0, 360, 235, -1, cv2.LINE_AA)
+
+
 def main() -> None:
     folder = Path(__file__).with_name("plates")
     folder.mkdir(exist_ok=True)
@@ -27,7 +45,21 @@ def main() -> None:
     for number, kind, two_rows in SAMPLES:
         rng = Random(number)
         crop = frame(draw_face(number, kind, two_rows, lettering, rng), rng, 28, Backdrops(), 0.6)
-        cv2.imwrite(str(folder / f"{crop.text}.jpg"), degrade(crop.image, 28, rng, strength=0.35))
+        cv2.imwrite(str(folder / f"{crop.text}.jpg"), cv2.GaussianBlur(crop.image, (0, 0), 0.9))
+
+    street = np.repeat(np.linspace(185, 85, 360).astype(np.uint8)[:, None], 720, axis=1)
+    for (number, kind, two_rows), x, width in ((SAMPLES[0], 185, 120), (SAMPLES[2], 535, 84)):
+        rng = Random(x)
+        draw_car(street, x, 255, 205 - x // 6)
+        set_plate(
+            street,
+            draw_face(number, kind, two_rows, lettering, rng).image,
+            (x, 255),
+            width,
+            rng,
+            0.1,
+        )
+    cv2.imwrite(str(folder.with_name("street.jpg")), cv2.GaussianBlur(street, (0, 0), 0.6))
 
 
 if __name__ == "__main__":

@@ -1,17 +1,43 @@
 """Licence-plate recognition for edge boxes."""
 
-from lpr.runtime.errors import BackendError, DataError, ImageError, LprError, ModelError
+from typing import TYPE_CHECKING, Any
+
+from lpr.runtime.errors import (
+    BackendError,
+    DataError,
+    ImageError,
+    LprError,
+    ModelError,
+    SourceError,
+)
+from lpr.runtime.events import CameraEvent, Event
 from lpr.runtime.reader import PlateReader
 from lpr.runtime.results import Candidate, Plate, Row
 
+if TYPE_CHECKING:
+    from lpr.runtime.video.watcher import Watcher
+
 __all__ = [
     "BackendError",
+    "CameraEvent",
     "Candidate",
     "DataError",
+    "Event",
     "ImageError",
     "LprError",
     "ModelError",
     "Plate",
     "PlateReader",
     "Row",
+    "SourceError",
+    "Watcher",
 ]
+
+
+def __getattr__(name: str) -> Any:
+    """Watcher brings HTTP, TLS and SQLite with it, which reading a picture need not wait for."""
+    if name != "Watcher":
+        raise AttributeError(f"module 'lpr' has no attribute {name!r}")
+    from lpr.runtime.video.watcher import Watcher
+
+    return Watcher

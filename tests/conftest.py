@@ -4,6 +4,7 @@ from pathlib import Path
 from random import Random
 
 import cv2
+import footage
 import pytest
 from hypothesis import settings
 from support import ROOT
@@ -14,7 +15,6 @@ from lpr.train.synthetic.backdrops import Backdrops
 from lpr.train.synthetic.camera import frame
 from lpr.train.synthetic.faces import draw_face
 from lpr.train.synthetic.generator import Generator
-from lpr.train.synthetic.lettering import Lettering
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
 settings.load_profile("seeded")
@@ -23,6 +23,7 @@ settings.load_profile("seeded")
 @pytest.fixture(autouse=True)
 def engine_cache(tmp_path, monkeypatch):
     monkeypatch.setenv("LPR_CACHE_DIR", str(tmp_path / "engines"))
+    monkeypatch.setenv("XDG_STATE_HOME", str(tmp_path / "state"))
     return tmp_path / "engines"
 
 
@@ -33,7 +34,7 @@ def reader():
 
 @pytest.fixture(scope="session")
 def lettering():
-    return Lettering(font_folders=())
+    return footage.lettering()
 
 
 @pytest.fixture(scope="session")
@@ -58,6 +59,11 @@ def labelled(lettering, tmp_path_factory):
         lines.append(f"{i:02}.png,{plate.text},{len(plate.rows)}")
     (folder / "labels.csv").write_text("\n".join(lines))
     return folder / "labels.csv"
+
+
+@pytest.fixture(scope="session")
+def street():
+    return footage.draw_street
 
 
 @pytest.fixture

@@ -98,9 +98,7 @@ def test_readers_take_turns_over_the_same_crops(monkeypatch):
 
     quick, slow = time_together([contender("a", 0.002), contender("b", 0.008)], range(99), 2, 20)
     assert calls[8:12] == [("a", (0, 1)), ("b", (0, 1)), ("a", (2, 3)), ("b", (2, 3))]
-    assert (quick["calls"], quick["p50_ms"], slow["plates_per_second"]) == pytest.approx(
-        (10, 2, 250)
-    )
+    assert (quick["calls"], quick["p50_ms"], slow["per_second"]) == pytest.approx((10, 2, 250))
 
 
 def test_speed_covers_backends_batches_stages_and_a_peer(bench, tmp_path, monkeypatch):
@@ -108,13 +106,13 @@ def test_speed_covers_backends_batches_stages_and_a_peer(bench, tmp_path, monkey
     options = (
         "--batch",
         "1,2",
-        "--plates",
+        "--reads",
         10,
         "--no-cold-start",
         "--plot",
         tmp_path / "speed.png",
     )
-    result, report = bench("speed", "--data", SAMPLES, "--peer", "rapidocr", "--thesis", *options)
+    result, report = bench("speed", "--data", LABELS, "--peer", "rapidocr", "--thesis", *options)
     names = {
         "torch fp32",
         "onnx fp32",
@@ -134,6 +132,19 @@ def test_speed_covers_backends_batches_stages_and_a_peer(bench, tmp_path, monkey
 
 @pytest.mark.skipif(sys.platform != "linux", reason="the peak comes from /proc")
 def test_a_fresh_process_stays_under_150_mb(bench):
-    options = ("--backend", "onnx", "--precision", "int8", "--batch", 1, "--plates", 10)
-    _, report = bench("speed", "--data", SAMPLES, *options)
+    options = ("--backend", "onnx", "--precision", "int8", "--batch", 1, "--reads", 10)
+    _, report = bench("speed", "--data", LABELS, *options)
     assert 20 < report["start_up"]["onnx int8"]["peak_mb"] < 150
+
+
+def test_frames_are_scored_by_box_and_by_text(bench, street, tmp_path):
+    image, boxes = street([("WXY 1234", 150, 200, 120), ("JJJ 8888", 450, 260, 110)])
+    cv2.imwrite(str(tmp_path / "a.png"), image)
+    x0, y0, x1, y1 = map(round, boxes[0])
+    rows = f"a.png,{x0},{y0},{x1 - x0},{y1 - y0},WXY1234\na.png,10,10,60,20,\n"
+    (tmp_path / "frames.csv").write_text("image_path,x,y,w,h,plate_text\n" + rows)
+    _, report = bench("accuracy", "--data", tmp_path / "frames.csv")
+    assert [report[k] for k in ("recall", "accuracy", "false_plates_per_frame")] == [0.5, 1, 1]
+    result, report = bench("parity", "--data", tmp_path / "frames.csv", "--backend", "onnx")
+    assert result.exit_code == 0 and report["results"][2]["accuracy"] == 1
+    assert "plates" in report["results"][2]["largest_difference"]

@@ -1,10 +1,10 @@
 import pytest
 
 from lpr import DataError
-from lpr.dataset.comparison import Read, compare
-from lpr.dataset.crops import Crop
-from lpr.dataset.labels import LabelledCrop, load_crops, load_frames, split_by_number
+from lpr.dataset.comparison import compare
+from lpr.dataset.labels import LabelledCrop, hold_out, load_crops, load_frames
 from lpr.dataset.metrics import edit_distance, score_reads
+from lpr.dataset.pictures import Picture
 
 
 @pytest.fixture
@@ -57,14 +57,19 @@ def test_a_bad_label_file_is_refused_with_its_line(table, text, cause):
         load_crops(table(text))
 
 
-def test_frames_gather_their_boxes(table, tmp_path):
+def test_frames_gather_their_boxes(table):
     frames = load_frames(table("image_path,x,y,w,h\nin/a.jpg,1,2,3,4\nin/a.jpg,5,5,1,1"))
-    assert frames == {tmp_path / "in" / "a.jpg": [(1, 2, 4, 6), (5, 5, 6, 6)]}
+    assert [[plate.box for plate in frame.plates] for frame in frames] == [
+        [(1, 2, 4, 6), (5, 5, 6, 6)]
+    ]
+    assert load_frames(table("image_path,x,y,w,h\nin/a.jpg,,,,"))[0].plates == []
+    with pytest.raises(DataError, match="give it in pixels"):
+        load_frames(table("image_path,x,y,w,h\nin/a.jpg,0.5,0.5,0.1,0.1"))
 
 
 def test_no_number_is_on_both_sides_of_a_split(tmp_path):
     crops = [LabelledCrop(tmp_path / str(i), f"A{i % 20}") for i in range(100)]
-    train, held_out = split_by_number(crops)
+    train, held_out = hold_out(crops, lambda crop: crop.text)
     assert (len(train), len(held_out)) == (85, 15)
     assert not {crop.text for crop in train} & {crop.text for crop in held_out}
 
@@ -83,8 +88,8 @@ def test_more_crops_of_the_same_vehicles_do_not_narrow_the_interval():
 
 
 def comparison(lost, gained, confidence, labelled=True, total=200):
-    crops = [Crop(str(i), b"", "A1" if labelled else None) for i in range(total)]
-    right, wrong = Read("A1", confidence), Read("A7", confidence)
+    crops = [Picture(str(i), b"", True, ("A1",) if labelled else None) for i in range(total)]
+    right, wrong = ({text: (confidence, (0, 0, 9, 9))} for text in ("A1", "A7"))
     rest = [right] * (total - lost - gained)
     return compare(
         crops, [right] * lost + [wrong] * gained + rest, [wrong] * lost + [right] * gained + rest

@@ -11,7 +11,7 @@ from support import SAMPLE, SAMPLES, run
 from lpr import ModelError, PlateReader
 from lpr.calibration.quantiser import Quantiser
 from lpr.calibration.sensitivity import layers_to_keep_in_float
-from lpr.dataset.crops import open_crops
+from lpr.dataset.pictures import open_pictures
 from lpr.export import exporter, writer
 from lpr.export.checks import check_fp16_range, check_graph
 from lpr.export.cli import main
@@ -89,7 +89,9 @@ def test_each_int8_form_keeps_its_rules(exported):
     assert zeros and all(zero.dtype == np.int8 and not zero.any() for zero in zeros)
     assert not any(name.endswith("/q") for name in gpu)
     weights = [v for name, v in cpu.items() if name.endswith("/q") and v.dtype == np.int8]
-    assert max(int(np.abs(w).max()) for w in weights) * 255 * 2 <= 32767  # no saturation without VNNI
+    assert (
+        max(int(np.abs(w).max()) for w in weights) * 255 * 2 <= 32767
+    )  # no saturation without VNNI
     shared = [name for name, v in gpu.items() if name.endswith("/scale") and not v.ndim]
     assert [gpu[name] * 127 for name in shared] == pytest.approx(
         [cpu[n] * 255 for n in shared], rel=1e-5
@@ -122,7 +124,14 @@ def test_max_drop_finds_the_layer_that_int8_ruins(tmp_path):
         norm.bias[loudest] *= 500
         network.features[1][0].weight[:, loudest] /= 500
     save_checkpoint(network, tmp_path / "skewed", {})
-    options = ("--recognizer", tmp_path / "skewed", "--calibration", SAMPLES, "--precision", "int8")
+    options = (
+        "--recognizer",
+        tmp_path / "skewed",
+        "--calibration",
+        SAMPLES / "labels.csv",
+        "--precision",
+        "int8",
+    )
 
     assert run(main, "--out", tmp_path / "plain", *options).exit_code == 1
     assert PlateReader(tmp_path / "plain", "onnx").precision == "fp32"
@@ -185,8 +194,9 @@ def test_the_earlier_bundle_is_whole_at_every_step_of_an_export(bundle_copy, tmp
         write(path, data)
 
     monkeypatch.setattr(writer, "write_atomically", watched)
-    checkpoints = {"rows": Bundle().path("rows", "checkpoint"), "recognizer": tmp_path / "new"}
-    options = exporter.ExportOptions(["fp32"], open_crops(SAMPLES))
+    checkpoints = {role: Bundle().path(role, "checkpoint") for role in DECODERS}
+    checkpoints["recognizer"] = tmp_path / "new"
+    options = exporter.ExportOptions(["fp32"], open_pictures(SAMPLES))
     exporter.Exporter(checkpoints, options).export(bundle_copy)
     after = Bundle(bundle_copy).manifest
     assert len(seen) > 2 and all(manifest == before for manifest in seen) and after != before
@@ -207,7 +217,7 @@ def test_a_failed_export_changes_nothing(bundle_copy, tmp_path):
 
 def test_someone_elses_manifest_is_not_replaced(tmp_path):
     (tmp_path / "manifest.json").write_text(json.dumps({"name": "a web app"}))
-    assert run(main, "--out", tmp_path, "--calibration", SAMPLES).exit_code == 1
+    assert run(main, "--out", tmp_path, "--calibration", SAMPLES / "labels.csv").exit_code == 1
     assert contents(tmp_path) == {"manifest.json": b'{"name": "a web app"}'}
 
 

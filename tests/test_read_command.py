@@ -29,21 +29,22 @@ def test_json_has_the_plates_field_names_and_the_path_as_given(monkeypatch):
     assert [list(candidate) for candidate in plate["candidates"]] == [["text", "probability"]] * 3
 
 
-def test_bad_files_get_one_line_each_and_the_rest_are_read(tmp_path):
+@pytest.mark.parametrize("flags", [["--crop"], []])
+def test_bad_files_get_one_line_each_and_the_rest_are_read(tmp_path, flags):
     (tmp_path / "empty.jpg").touch()
     (tmp_path / "cut.jpg").write_bytes(SAMPLE.read_bytes()[:900])
     (tmp_path / "words.png").write_text("not a picture at all")
     (tmp_path / "bare").mkdir()
     cv2.imwrite(str(tmp_path / "wall.png"), np.zeros((30, 90), "uint8"))
-    names = ("empty.jpg", SAMPLE, "cut.jpg", "words.png", "wall.png", "gone.jpg", "bare")
-    result = run(main, "--crop", "--format", "jsonl", *[tmp_path / name for name in names])
+    names = ("bare", "empty.jpg", SAMPLE, "cut.jpg", "words.png", "wall.png", "gone.jpg")
+    result = run(main, *flags, "--format", "jsonl", *[tmp_path / name for name in names])
     lines = [json.loads(line) for line in result.stdout.splitlines()]
     assert result.exit_code == 1
     assert [line["source"] for line in lines] == [str(tmp_path / name) for name in names]
-    assert (lines[1]["plates"][0]["text"], lines[4]["plates"]) == ("WXY1234", [])
+    assert (lines[2]["plates"][0]["text"], lines[5]["plates"]) == ("WXY1234", [])
     errors = [line for line in lines if "error" in line]
     assert result.stderr.splitlines() == [line["error"] for line in errors]
-    causes = ("empty", "truncated", "not an image", "No such file", "no pictures")
+    causes = ("no pictures", "empty", "truncated", "not an image", "No such file")
     for line, cause in zip(errors, causes, strict=True):
         assert line["error"].startswith(line["source"]) and cause in line["error"]
 
@@ -67,6 +68,17 @@ def test_file_names_stay_text(tmp_path, monkeypatch):
     assert len(run(main, "--crop", name).stdout.splitlines()) == 2
 
 
-@pytest.mark.parametrize("arguments", [["--crop"], [SAMPLE], ["--crop", SAMPLE, "--region", "xx"]])
+@pytest.mark.parametrize(
+    "arguments",
+    [
+        ["--crop"],
+        [SAMPLE, "--region", "xx"],
+        [SAMPLE, "--roi", "5,5,2,9"],
+        ["--crop", "a.mp4"],
+        [SAMPLE, "--webhook", "http://127.0.0.1"],
+        ["rtps://u:secret@127.0.0.1"],
+    ],
+)
 def test_wrong_usage_exits_2(arguments):
-    assert run(main, *arguments).exit_code == 2
+    result = run(main, *arguments)
+    assert result.exit_code == 2 and "secret" not in result.output

@@ -77,8 +77,9 @@ def test_each_version_gets_its_recipe(install, version, precision, built):
     knobs = install(version)
     reader = PlateReader(backend="tensorrt", precision=precision)
     assert (reader.read_plate(SAMPLE).text, reader.precision) == ("WXY1234", precision)
-    assert [build[:3] for build in knobs.builds] == [built] * 2
-    assert [build[3] for build in knobs.builds] == [b"timings:", b"timings:."]
+    assert reader.read(np.zeros((3000, 4000), "uint8")) == []  # more canvases than one batch
+    assert [build[:3] for build in knobs.builds] == [built] * 3
+    assert [build[3] for build in knobs.builds] == [b"timings:", b"timings:.", b"timings:.."]
 
 
 def test_any_run_of_batch_sizes_is_right_and_allocates_nothing(install, gpu, either_library):
@@ -129,11 +130,11 @@ def test_the_cache_is_keyed_by_version_gpu_precision_and_model(install, gpu, bun
         PlateReader(model, "tensorrt", precision)
         return len(knobs.builds)
 
-    assert [builds(), builds(), builds("10.13.0"), builds(precision="fp16")] == [2, 0, 2, 2]
+    assert [builds(), builds(), builds("10.13.0"), builds(precision="fp16")] == [3, 0, 3, 3]
     damage_scales(bundle_copy, "int8-tensorrt", factor=1.01)
     assert builds(model=bundle_copy) == 1
     gpu.name = "Fake Thor"
-    assert builds() == 2
+    assert builds() == 3
 
 
 def test_a_corrupt_or_unloadable_engine_is_rebuilt(install, engine_cache):
@@ -182,7 +183,7 @@ def test_a_named_precision_is_never_swapped(install, fault, cause):
 def test_the_precision_really_built_is_reported(install):
     install().ignores_flags = True
     result = run(export, "--engine", "--precision", "fp16")
-    assert result.stdout.splitlines()[-1].replace(" ", "") == "|recognizer|fp16|fp32|"
+    assert result.stdout.splitlines()[-1].replace(" ", "") == "|plates|fp16|fp32|"
     assert PlateReader(backend="tensorrt", precision="fp16").precision == "fp32"
 
 
@@ -191,9 +192,9 @@ def test_engines_built_ahead_serve_the_reader(install, tmp_path):
     assert (
         run(export, "--out", tmp_path / "out", "--calibration", SAMPLES, "--engine").exit_code == 0
     )
-    assert len(knobs.builds) == 6
+    assert len(knobs.builds) == 9
     assert PlateReader(tmp_path / "out").backend == "tensorrt"
-    assert len(knobs.builds) == 6
+    assert len(knobs.builds) == 9
 
 
 def test_auto_warns_when_the_gpu_is_unusable(install, caplog):

@@ -2,6 +2,7 @@ import shutil
 from pathlib import Path
 from random import Random
 
+import cv2
 import matplotlib
 import numpy as np
 import pytest
@@ -129,10 +130,10 @@ def test_training_lowers_the_loss(train, monkeypatch, role, arch):
     assert np.mean(losses[-10:]) < 0.7 * np.mean(losses[:3])
 
 
-@pytest.mark.parametrize("role", DECODERS)
+@pytest.mark.parametrize("role", ["rows", "recognizer"])
 def test_a_killed_run_resumes_to_the_same_weights(train, labelled, tmp_path, monkeypatch, role):
     options = ("--data", labelled, "--steps", 6, "--check-every", 2)
-    monkeypatch.setattr("lpr.train.job.validate", lambda *_: Verdict(0.5, 0.5))  # keeps the last
+    monkeypatch.setattr("lpr.train.job.judge_reads", lambda *_: Verdict(0.5, ""))  # keeps the last
     assert train(role, "whole", *options).exit_code == 0
     learn = loop.Trainer._learn
 
@@ -157,6 +158,21 @@ def test_the_best_checkpoint_is_kept(train, labelled, tmp_path):
     assert (result.exit_code, record["training"]["step"]) == (0, 0)
     built_in, _ = unpack(Bundle().path("recognizer", "checkpoint"))
     assert torch.equal(weights["head.weight"], built_in["head.weight"])
+
+
+def test_the_plate_finder_trains_on_frames(train, street, labelled, tmp_path):
+    lines = ["image_path,x,y,w,h"]
+    for i in range(3):
+        image, ((x0, y0, x1, y1),) = street([(f"WXY {i + 1}23", 200 + 90 * i, 200, 110)])
+        cv2.imwrite(str(tmp_path / f"{i}.png"), image)
+        lines.append(f"{i}.png,{x0:.1f},{y0:.1f},{x1 - x0:.1f},{y1 - y0:.1f}")
+    (tmp_path / "frames.csv").write_text("\n".join(lines))
+    result = train(
+        "plates", "out", "--data", tmp_path / "frames.csv", "--crops", labelled, "--steps", 3
+    )
+    assert "recall 100.0%" in result.stdout
+    assert load_checkpoint(tmp_path / "out", DECODERS["plates"]).settings["width"] == 640
+    assert train("plates", "other").exit_code == 2
 
 
 def test_wrong_usage(train, tmp_path):

@@ -22,8 +22,6 @@ def measure_accuracy(
         return asdict(score_reads([labels[i] for i in chosen], [reads[i] for i in chosen]))
 
     return {
-        "backend": reader.backend,
-        "precision": reader.precision,
         **score(range(len(crops))),
         "by_rows": {
             rows: score([i for i, crop in enumerate(crops) if crop.rows == rows])

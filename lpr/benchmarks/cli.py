@@ -13,20 +13,22 @@ import cv2
 from lpr.benchmarks import contenders, parity_reports
 from lpr.benchmarks.accuracy import accuracy_table, measure_accuracy
 from lpr.benchmarks.cold_start import measure_cold_start
+from lpr.benchmarks.frame_accuracy import frames_table, measure_frames
 from lpr.benchmarks.parity import Reference, Verdict, load_reads, save_reads
 from lpr.benchmarks.peers import PEERS
 from lpr.benchmarks.speed import time_together
 from lpr.benchmarks.speed_reports import plot_speed, speed_tables
 from lpr.benchmarks.targets import describe_machine, open_targets
 from lpr.dataset.comparison import MAX_DROP, read_all
-from lpr.dataset.crops import at_most, open_crops
-from lpr.dataset.labels import load_crops
+from lpr.dataset.labels import holds_frames, load_crops, load_frames
+from lpr.dataset.pictures import at_most, open_pictures
 from lpr.runtime.commands import (
     EXISTING_FILE,
     EXISTING_PATH,
     NEW_FILE,
     Command,
     CommaSeparated,
+    crop_option,
     reader_options,
 )
 from lpr.runtime.errors import BackendError
@@ -39,8 +41,12 @@ log = logging.getLogger(__name__)
 json_option = click.option(
     "--json", "json_file", type=NEW_FILE, help="Also write the results here."
 )
-crops_option = click.option(
-    "--data", type=EXISTING_PATH, required=True, help="CSV of labelled crops, or a folder of crops."
+data_option = click.option(
+    "--data",
+    type=EXISTING_PATH,
+    required=True,
+    multiple=True,
+    help="CSV of crops or frames, or a folder.",
 )
 
 
@@ -56,30 +62,47 @@ def main() -> None:
 
 @main.command(cls=Command)
 @click.option(
-    "--data", type=EXISTING_FILE, required=True, multiple=True, help="CSV of labelled crops."
+    "--data", type=EXISTING_FILE, required=True, multiple=True, help="CSV of crops or frames."
 )
 @click.option("--fold", is_flag=True, help="Count O as 0 and I as 1.")
 @json_option
 @reader_options
 def accuracy(data: Sequence[Path], fold: bool, json_file: Path | None, **options: Any) -> None:
-    """Whole-plate and character accuracy on labelled crops."""
-    crops = [crop for path in data for crop in load_crops(path)]
+    """Whole-plate accuracy on labelled crops or frames."""
+    if len(kinds := {holds_frames(path) for path in data}) > 1:
+        raise click.UsageError("give --data files of crops or of frames, not both")
     with PlateReader(**options) as reader:
-        log.info("reading %d crops with %s %s", len(crops), reader.backend, reader.precision)
-        result = measure_accuracy(reader, crops, fold)
-    click.echo(accuracy_table(result))
+        log.info("reading with %s %s", reader.backend, reader.precision)
+        if kinds.pop():
+            result = measure_frames(reader, [f for path in data for f in load_frames(path)], fold)
+            click.echo(frames_table(result))
+        else:
+            result = measure_accuracy(reader, [c for path in data for c in load_crops(path)], fold)
+            click.echo(accuracy_table(result))
+    result = {"backend": reader.backend, "precision": reader.precision, **result}
     _write_json(json_file, result)
 
 
 @main.command(cls=Command)
-@crops_option
-@click.option("--batch", "batches", type=CommaSeparated(click.IntRange(1, BATCH)), default="1,8,64")
+@data_option
+@crop_option
 @click.option(
-    "--plates", type=click.IntRange(1, 100_000), default=600, help="Reads at each batch size."
+    "--batch",
+    "batches",
+    type=CommaSeparated(click.IntRange(1, BATCH)),
+    help="Default: 1,8,64 for crops.",
+)
+@click.option(
+    "--reads",
+    type=click.IntRange(1, 100_000),
+    help="At each batch size. Default: 600 crops or 100 frames.",
 )
 @click.option("--peer", "peers", type=click.Choice(list(PEERS)), multiple=True, help="Time it too.")
 @click.option(
-    "--peer-model", type=EXISTING_FILE, help="fast-plate-ocr's ONNX file, if not its default."
+    "--peer-model",
+    type=EXISTING_FILE,
+    multiple=True,
+    help="The peer's ONNX reader, then its detector. Default: it downloads them.",
 )
 @click.option("--thesis", is_flag=True, help="Also time the thesis CRNN in eager PyTorch.")
 @click.option("--cold-start/--no-cold-start", default=True, help="Time fresh processes too.")
@@ -87,11 +110,12 @@ def accuracy(data: Sequence[Path], fold: bool, json_file: Path | None, **options
 @json_option
 @reader_options
 def speed(
-    data: Path,
-    batches: Sequence[int],
-    plates: int,
+    data: Sequence[Path],
+    crop: bool,
+    batches: Sequence[int] | None,
+    reads: int | None,
     peers: Sequence[str],
-    peer_model: Path | None,
+    peer_model: Sequence[Path],
     thesis: bool,
     cold_start: bool,
     plot: Path | None,
@@ -103,16 +127,20 @@ def speed(
         raise click.UsageError("--plot must end in .png, .svg or .pdf")
     threads = options["threads"] = options["threads"] or 1
     cv2.setNumThreads(threads)
-    images = [load_bgr(crop.image) for crop in at_most(open_crops(data), min(plates, 1000))]
-    field = contenders.our_readers(options)
+    pictures = [picture for path in data for picture in open_pictures(path, crop)]
+    localised = all(picture.localised for picture in pictures)
+    batches = batches or ((1, 8, 64) if localised else (1,))
+    reads = reads or (600 if localised else 100)
+    images = [load_bgr(p.image) for p in at_most(pictures, min(reads, 1000 if localised else 50))]
+    field = contenders.our_readers(options, localised)
     if not field:
         raise BackendError("no backend can run this bundle here")
-    field += [contenders.thesis_in_eager(options)] if thesis else []
+    field += [contenders.thesis_in_eager(options, localised)] if thesis else []
     field += [contenders.peer(name, peer_model, threads) for name in peers]
     timings = []
     for batch in batches:
         log.info("timing %d readers at batch %d", len(field), batch)
-        timings += time_together(field, images, batch, plates)
+        timings += time_together(field, images, batch, reads)
     starts = {
         c.name: measure_cold_start(c.start_up, images[0])
         for c in field
@@ -131,7 +159,8 @@ def speed(
 
 
 @main.command(cls=Command)
-@crops_option
+@data_option
+@crop_option
 @click.option("--max-drop", type=click.FloatRange(0, 100), default=MAX_DROP, help="In points.")
 @click.option("--save-reads", "save", type=NEW_FILE, help="Save PyTorch's reads, for --reference.")
 @click.option("--reference", "saved", type=EXISTING_FILE, help="Saved reads, in place of PyTorch.")
@@ -140,7 +169,8 @@ def speed(
 @json_option
 @reader_options
 def parity(
-    data: Path,
+    data: Sequence[Path],
+    crop: bool,
     max_drop: float,
     save: Path | None,
     saved: Path | None,
@@ -150,9 +180,10 @@ def parity(
     **options: Any,
 ) -> None:
     """Exit 1 if any backend or precision that is present reads worse than eager PyTorch."""
-    crops, region = open_crops(data), options["region"]
+    pictures = [picture for path in data for picture in open_pictures(path, crop)]
+    region = options["region"]
     if saved:
-        reference = Reference(load_reads(saved, crops, region))
+        reference = Reference(load_reads(saved, pictures, region))
     else:
         try:
             eager = PlateReader(options["model"], "torch", "fp32", options["threads"], region)
@@ -160,16 +191,18 @@ def parity(
             raise BackendError(
                 f"{error}; or give --reference, from --save-reads elsewhere"
             ) from error
-        reference = Reference(read_all(eager.pipeline, crops), eager.pipeline)
+        reference = Reference(read_all(eager.pipeline, pictures), eager.pipeline)
     if save:
-        save_reads(save, crops, reference.reads, region)
+        save_reads(save, pictures, reference.reads, region)
 
     verdicts = []
     for backend, precision, reader in open_targets(("onnx", "onnx-cuda", "tensorrt"), **options):
         if isinstance(reader, PlateReader):
             with reader:
                 verdicts.append(
-                    Verdict(backend, precision, *reference.judge(reader.pipeline, crops, max_drop))
+                    Verdict(
+                        backend, precision, *reference.judge(reader.pipeline, pictures, max_drop)
+                    )
                 )
         else:
             verdicts.append(Verdict(backend, precision, error=str(reader)))

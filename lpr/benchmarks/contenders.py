@@ -1,36 +1,46 @@
 """Who is timed: each backend and precision, the thesis's network, and peers."""
 
 import logging
+from collections.abc import Sequence
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 from lpr.benchmarks.peers import open_peer
-from lpr.benchmarks.speed import Contender
+from lpr.benchmarks.speed import Contender, read_arrays
 from lpr.benchmarks.targets import open_targets
+from lpr.runtime.arrays import Array
 from lpr.runtime.backends import BACKENDS
 from lpr.runtime.bundle import DECODERS, Bundle
-from lpr.runtime.images import load_grey
 from lpr.runtime.reader import PlateReader
 
 log = logging.getLogger(__name__)
 
 
-def our_readers(options: dict[str, Any]) -> list[Contender]:
+def _read_frames(reader: PlateReader, frames: Sequence[Array]) -> object:
+    return [reader.read(frame) for frame in frames]
+
+
+def our_readers(options: dict[str, Any], localised: bool) -> list[Contender]:
+    """Each is timed through PlateReader, as users call it."""
     contenders = []
     for backend, precision, reader in open_targets(list(BACKENDS), **options):
+        name = f"{backend} {precision}"
         if not isinstance(reader, PlateReader):
-            log.warning("%s %s is left out: %s", backend, precision, reader)
+            log.warning("%s is left out: %s", name, reader)
             continue
         model = options["model"] and str(options["model"])
         arguments = options | {"model": model, "backend": backend, "precision": precision}
-        start_up = f"from lpr import PlateReader\nread = PlateReader(**{arguments!r}).read_plates"
-        contenders.append(
-            Contender(f"{backend} {precision}", reader.read_plates, reader.pipeline, start_up)
+        start_up = (
+            f"from lpr import PlateReader\nreader = PlateReader(**{arguments!r})\n"
+            f"read = lambda images: reader.{'read_plate' if localised else 'read'}(images[0])"
         )
+        read = reader.read_plates if localised else partial(_read_frames, reader)
+        contenders.append(Contender(name, read, reader.pipeline, start_up, localised))
     return contenders
 
 
-def thesis_in_eager(options: dict[str, Any]) -> Contender:
+def thesis_in_eager(options: dict[str, Any], localised: bool) -> Contender:
     """The pipeline with the thesis CRNN, for its time only.
 
     It is untrained and set to give blanks, so decoding costs less than it would with real weights.
@@ -44,18 +54,18 @@ def thesis_in_eager(options: dict[str, Any]) -> Contender:
     torch.set_num_threads(options["threads"])
     recognizer = ThesisCrnn().eval()
     recognizer.head.bias.data[0] = 20
-    rows = load_checkpoint(Bundle(options["model"]).path("rows", "checkpoint"), DECODERS["rows"])
-    pipeline = eager_pipeline({"rows": rows, "recognizer": recognizer}, options["region"])
-    return Contender(
-        "torch fp32, thesis CRNN",
-        lambda crops: list(pipeline.read(map(load_grey, crops))),
-        pipeline,
-    )
+    bundle = Bundle(options["model"])
+    networks = {
+        role: load_checkpoint(bundle.path(role, "checkpoint"), d) for role, d in DECODERS.items()
+    }
+    pipeline = eager_pipeline(networks | {"recognizer": recognizer}, options["region"])
+    read = partial(read_arrays, pipeline, localised)
+    return Contender("torch fp32, thesis CRNN", read, pipeline, localised=localised)
 
 
-def peer(name: str, model: Path | None, threads: int) -> Contender:
+def peer(name: str, models: Sequence[Path], threads: int) -> Contender:
     start_up = (
         "from pathlib import Path\nfrom lpr.benchmarks.peers import open_peer\n"
-        f"read = open_peer({name!r}, {f'Path({str(model)!r})' if model else None}, {threads})"
+        f"read = open_peer({name!r}, list(map(Path, {list(map(str, models))!r})), {threads})"
     )
-    return Contender(name, open_peer(name, model, threads), start_up=start_up)
+    return Contender(name, open_peer(name, models, threads), start_up=start_up)

@@ -3,13 +3,13 @@
 import hashlib
 import json
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
 
 from lpr.dataset.comparison import Comparison, Read, compare, read_all
-from lpr.dataset.crops import Crop
+from lpr.dataset.pictures import Picture
 from lpr.runtime.arrays import Array
 from lpr.runtime.errors import DataError
 from lpr.runtime.files import write_atomically
@@ -40,7 +40,7 @@ class Reference:
     pipeline: Pipeline | None = None
 
     def judge(
-        self, pipeline: Pipeline, crops: Sequence[Crop], max_drop: float
+        self, pipeline: Pipeline, pictures: Sequence[Picture], max_drop: float
     ) -> tuple[Comparison, dict[str, float] | None]:
         largest: dict[str, float] = {}
 
@@ -55,29 +55,39 @@ class Reference:
 
             return both
 
-        reads = read_all(pipeline.wrapped(beside_reference) if self.pipeline else pipeline, crops)
-        return compare(crops, self.reads, reads, max_drop), largest or None
+        reads = read_all(
+            pipeline.wrapped(beside_reference) if self.pipeline else pipeline, pictures
+        )
+        return compare(pictures, self.reads, reads, max_drop), largest or None
 
 
-def _fingerprint(crop: Crop) -> str:
+def _fingerprint(picture: Picture) -> str:
     """Of the file, not its pixels: JPEG decoders differ between machines."""
-    return hashlib.sha256(Path(str(crop.image)).read_bytes()).hexdigest()[:16]
+    digest = hashlib.sha256(Path(str(picture.image)).read_bytes()).hexdigest()[:16]
+    return f"{'crop' if picture.localised else 'frame'}/{digest}"
 
 
 def save_reads(
-    path: Path, crops: Sequence[Crop], reads: Sequence[Read], region: str | None
+    path: Path, pictures: Sequence[Picture], reads: Sequence[Read], region: str | None
 ) -> None:
-    entries = {_fingerprint(crop): asdict(read) for crop, read in zip(crops, reads, strict=True)}
+    entries = {_fingerprint(picture): read for picture, read in zip(pictures, reads, strict=True)}
     saved = {"format_version": READS_VERSION, "region": _region_name(region), "reads": entries}
     write_atomically(path, json.dumps(saved).encode())
 
 
-def load_reads(path: Path, crops: Sequence[Crop], region: str | None) -> list[Read]:
-    """The saved read of each crop. Pictures are matched by content, so they may have moved."""
+def load_reads(path: Path, pictures: Sequence[Picture], region: str | None) -> list[Read]:
+    """The saved read of each picture. Pictures are matched by content, so they may have moved."""
     try:
         saved = json.loads(path.read_bytes())
         newer, saved_region = saved["format_version"] > READS_VERSION, saved["region"]
-        reads = {} if newer else {key: Read(**entry) for key, entry in saved["reads"].items()}
+        reads = (
+            {}
+            if newer
+            else {
+                key: {text: (float(c), box) for text, (c, box) in read.items()}
+                for key, read in saved["reads"].items()
+            }
+        )
     except (ValueError, KeyError, TypeError, AttributeError) as error:
         raise DataError(f"{path}: not a file from --save-reads ({error!r})") from error
     if newer:
@@ -85,9 +95,11 @@ def load_reads(path: Path, crops: Sequence[Crop], region: str | None) -> list[Re
     if saved_region != _region_name(region):
         raise DataError(f"{path}: saved with --region {saved_region}; give the same")
     found = []
-    for crop in crops:
-        if (read := reads.get(_fingerprint(crop))) is None:
-            raise DataError(f"{path}: has no read of {crop.name}; save the reads again")
+    for picture in pictures:
+        if (read := reads.get(_fingerprint(picture))) is None:
+            raise DataError(
+                f"{path}: has no read of {picture.name}; save them again, with the same options"
+            )
         found.append(read)
     return found
 

@@ -1,4 +1,4 @@
-"""Other open readers, each at its best setting for crops. They are installed by the user."""
+"""Other open readers, each at its best setting. They are installed by the user."""
 
 import re
 from collections.abc import Callable, Sequence
@@ -11,33 +11,59 @@ from lpr.runtime.arrays import Array
 from lpr.runtime.errors import BackendError
 from lpr.runtime.preprocess import side_lengths
 
-Peer = Callable[[Sequence[Array]], list[str]]
-"""BGR crops to texts."""
+Peer = Callable[[Sequence[Array]], Sequence[object]]
+"""BGR pictures to the peer's own results."""
 
 
-def _fast_plate_ocr(model: Path | None, threads: int) -> Peer:
+def _session_options(threads: int) -> Any:
     import onnxruntime
-    from fast_plate_ocr import LicensePlateRecognizer
 
-    source: dict[str, Any]
-    if model:
-        config = model.with_name(f"{model.stem}_plate_config.yaml")
-        source = {"onnx_model_path": model, "plate_config_path": config}
-    else:
-        source = {"hub_ocr_model": "cct-xs-v2-global-model"}
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = threads
-    peer = LicensePlateRecognizer(device="cpu", sess_options=options, **source)
-
-    def read(crops: Sequence[Array]) -> list[str]:
-        return [
-            found.plate for found in peer.run([cv2.cvtColor(c, cv2.COLOR_BGR2RGB) for c in crops])
-        ]
-
-    return read
+    return options
 
 
-def _rapidocr(_model: Path | None, threads: int) -> Peer:
+def _reader_config(model: Path) -> Path:
+    return model.with_name(f"{model.stem}_plate_config.yaml")
+
+
+def _fast_plate_ocr(models: Sequence[Path], threads: int) -> Peer:
+    from fast_plate_ocr import LicensePlateRecognizer
+
+    source: dict[str, Any] = {"hub_ocr_model": "cct-xs-v2-global-model"}
+    if models:
+        source = {"onnx_model_path": models[0], "plate_config_path": _reader_config(models[0])}
+    peer = LicensePlateRecognizer(device="cpu", sess_options=_session_options(threads), **source)
+    return lambda crops: peer.run([cv2.cvtColor(crop, cv2.COLOR_BGR2RGB) for crop in crops])
+
+
+def _fast_alpr(models: Sequence[Path], threads: int) -> Peer:
+    from fast_alpr import ALPR
+    from open_image_models.detection.core.yolo_v9.inference import YoloV9Detector
+
+    options, cpu = _session_options(threads), ["CPUExecutionProvider"]
+    source: dict[str, Any] = {"detector_model": "yolo-v9-t-416-license-plate-end2end"}
+    if models:
+        source |= {
+            "ocr_model": None,
+            "ocr_model_path": models[0],
+            "ocr_config_path": _reader_config(models[0]),
+        }
+    if models[1:]:
+        source["detector"] = YoloV9Detector(
+            models[1], ["plate"], conf_thresh=0.4, providers=cpu, sess_options=options
+        )
+    peer = ALPR(
+        detector_providers=cpu,
+        detector_sess_options=options,
+        ocr_device="cpu",
+        ocr_sess_options=options,
+        **source,
+    )
+    return lambda frames: [peer.predict(frame) for frame in frames]
+
+
+def _rapidocr(_models: Sequence[Path], threads: int) -> Peer:
     from rapidocr import RapidOCR
 
     peer: Any = RapidOCR(
@@ -68,11 +94,11 @@ def _rapidocr(_model: Path | None, threads: int) -> Peer:
     return lambda crops: [read_one(crop) for crop in crops]
 
 
-PEERS = {"fast-plate-ocr": _fast_plate_ocr, "rapidocr": _rapidocr}
+PEERS = {"fast-plate-ocr": _fast_plate_ocr, "fast-alpr": _fast_alpr, "rapidocr": _rapidocr}
 
 
-def open_peer(name: str, model: Path | None, threads: int) -> Peer:
+def open_peer(name: str, models: Sequence[Path], threads: int) -> Peer:
     try:
-        return PEERS[name](model, threads)
+        return PEERS[name](models, threads)
     except ImportError as error:
         raise BackendError(f"the peer is not installed ({error}); pip install {name}") from error

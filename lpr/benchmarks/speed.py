@@ -3,16 +3,24 @@
 import time
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from itertools import cycle, islice, pairwise
+from itertools import cycle, islice
 from typing import Any
 
 import numpy as np
 
+from lpr.dataset.pictures import Picture, read_pictures
 from lpr.runtime.arrays import Array
-from lpr.runtime.images import load_grey
 from lpr.runtime.pipeline import Pipeline, Run
 
-STAGES = ("prepare", "EAST", "NMS, filter, straighten", "CRNN", "decode")
+STAGES = (
+    "prepare",
+    "plates",
+    "NMS, crop",
+    "rows",
+    "NMS, filter, straighten",
+    "recognizer",
+    "decode",
+)
 _ROUNDS = 10
 _WARM_UP = 4
 
@@ -26,14 +34,15 @@ class Contender:
     """Given if its stages can be timed."""
     start_up: str | None = None
     """Python that defines `read` in a fresh process."""
+    localised: bool = True
 
 
 def time_together(
-    contenders: Sequence[Contender], images: Sequence[Array], batch: int, plates: int
+    contenders: Sequence[Contender], images: Sequence[Array], batch: int, reads: int
 ) -> list[dict[str, Any]]:
-    """Each reads the same `plates` crops. They take turns, so drift in the machine falls on all."""
+    """Each reads the same pictures. They take turns, so drift in the machine falls on all."""
     supply = cycle(images)
-    calls = max(plates // batch // _ROUNDS, 1)
+    calls = max(reads // batch // _ROUNDS, 1)
     rounds = [[list(islice(supply, batch)) for _ in range(calls)] for _ in range(_ROUNDS)]
     times: list[list[float]] = [[] for _ in contenders]
     for contender in contenders:
@@ -52,31 +61,48 @@ def time_together(
             "batch": batch,
             "calls": len(taken),
             **{f"p{p}_ms": float(np.percentile(taken, p)) for p in (50, 95, 99)},
-            "plates_per_second": 1000 * batch * len(taken) / sum(taken),
-            "stages_ms": _time_stages(contender.pipeline, sample) if contender.pipeline else None,
+            "per_second": 1000 * batch * len(taken) / sum(taken),
+            "stages_ms": _time_stages(contender, sample),
         }
         for contender, taken in zip(contenders, times, strict=True)
     ]
 
 
-def _time_stages(pipeline: Pipeline, batches: Sequence[Sequence[Array]]) -> dict[str, float] | None:
-    """The median of each stage, in a pass of its own so that the clocks cost the totals nothing."""
-    marks: list[float] = []
+def _time_stages(
+    contender: Contender, batches: Sequence[Sequence[Array]]
+) -> dict[str, float] | None:
+    """The median of each stage, in a pass of its own so that the clocks cost the totals nothing.
 
-    def clocked(_role: str, run: Run) -> Run:
+    Time outside the networks goes to the stage that follows the last one run.
+    """
+    if not contender.pipeline:
+        return None
+    spent = dict.fromkeys(STAGES, 0.0)
+    stage, since = STAGES[0], 0.0
+
+    def switch(to: str) -> None:
+        nonlocal stage, since
+        now = time.perf_counter()
+        spent[stage] += 1000 * (now - since)
+        stage, since = to, now
+
+    def clocked(role: str, run: Run) -> Run:
         def timed(images: Array) -> Array:
-            marks.append(time.perf_counter())
+            switch(role)
             outputs = run(images)
-            marks.append(time.perf_counter())
+            switch(STAGES[STAGES.index(role) + 1])
             return outputs
 
         return timed
 
-    watched, spans = pipeline.wrapped(clocked), []
-    for crops in batches:
-        marks[:] = [time.perf_counter()]
-        list(watched.read(map(load_grey, crops)))
-        marks.append(time.perf_counter())
-        if len(marks) == len(STAGES) + 1:  # fewer when no crop had a row to read
-            spans.append([1000 * (end - start) for start, end in pairwise(marks)])
-    return dict(zip(STAGES, np.median(spans, axis=0).tolist(), strict=True)) if spans else None
+    watched, calls = contender.pipeline.wrapped(clocked), []
+    for images in batches:
+        spent, stage, since = dict.fromkeys(STAGES, 0.0), STAGES[0], time.perf_counter()
+        read_arrays(watched, contender.localised, images)
+        switch(stage)
+        calls.append([spent[name] for name in STAGES])
+    return dict(zip(STAGES, np.median(calls, axis=0).tolist(), strict=True))
+
+
+def read_arrays(pipeline: Pipeline, localised: bool, images: Sequence[Array]) -> object:
+    return list(read_pictures(pipeline, [Picture("", image, localised) for image in images]))

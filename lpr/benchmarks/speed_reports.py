@@ -14,7 +14,7 @@ def speed_tables(report: dict[str, Any]) -> str:
             t["name"],
             t["batch"],
             *(f"{t[key]:.2f}" for key in ("p50_ms", "p95_ms", "p99_ms")),
-            f"{t['plates_per_second']:.0f}",
+            f"{t['per_second']:.0f}",
         )
         for t in timings
     ]
@@ -32,7 +32,7 @@ def speed_tables(report: dict[str, Any]) -> str:
         for name, start in report["start_up"].items()
     ]
     tables = (
-        (("reader", "batch", "p50 ms", "p95 ms", "p99 ms", "plates/s"), totals),
+        (("reader", "batch", "p50 ms", "p95 ms", "p99 ms", "pictures/s"), totals),
         (("median ms", "batch", *STAGES), stages),
         (("reader", "import to first read, s", "peak MB"), starts),
     )
@@ -51,7 +51,7 @@ def plot_speed(report: dict[str, Any], path: Path) -> None:
         timings = [timing for timing in report["timings"] if timing["batch"] == batch]
         bars = panel.barh([t["name"] for t in timings], [t["p50_ms"] / batch for t in timings])
         panel.bar_label(bars, fmt="%.2f", padding=3)
-        panel.set(title=f"batch {batch}", xlabel="median ms for a plate")
+        panel.set(title=f"batch {batch}", xlabel="median ms for a picture")
         panel.margins(x=0.2)
     panels[0].invert_yaxis()
     figure.suptitle(f"{report['machine']['cpu']}, threads: {report['threads']}")

@@ -97,7 +97,10 @@ class _ForTensorRt(_Placement):
         return max(-low, high) / 127, np.zeros((), np.int8)
 
     def place_weights(self, conv: onnx.NodeProto, scale: Array, input_scale: Array) -> None:
-        conv.input[1] = self.add_pair(conv.input[1], scale, np.zeros(len(scale), np.int8))
+        # Rounded already, the weights quantise to the same integers and the file compresses well.
+        name, step = conv.input[1], scale[:, None, None, None]
+        self.constants[name] = np.round(self.constants[name] / step) * step
+        conv.input[1] = self.add_pair(name, scale, np.zeros(len(scale), np.int8))
 
 
 class _ForCpu(_Placement):

@@ -14,7 +14,7 @@ from lpr.runtime.backends.onnx import Graph
 Graphs = Mapping[str, onnx.ModelProto]
 """By role."""
 
-_PROBES = 64
+_PROBE_PIXELS = 400_000
 
 
 class Quantiser:
@@ -33,8 +33,9 @@ class Quantiser:
     def harm_of(self, layer: Layer) -> float:
         """The relative change in its network's output with only `layer` in INT8."""
         role = layer[0]
+        probes = self._inputs[role][: _PROBE_PIXELS // self._inputs[role][0].size + 1]
         exact, rounded = (
-            Graph(graph.SerializeToString()).run(self._inputs[role][:_PROBES])
+            Graph(graph.SerializeToString()).run(probes)
             for graph in (self._graphs[role], self._graph(role, [layer], tensorrt=False))
         )
         return float(np.linalg.norm(rounded - exact) / np.linalg.norm(exact))

@@ -20,7 +20,7 @@ _METHODS = {
     "percentile": (CalibrationMethod.Percentile, {"percentile": 99.999}),
     "entropy": (CalibrationMethod.Entropy, {"num_bins": 512, "num_quantized_bins": 128}),
 }
-_BATCH = 16
+_BATCH_PIXELS = 400_000
 
 
 class _Feed:
@@ -43,8 +43,9 @@ def measure_ranges(
         onnx.save(graph, path)
         tapped = str(path.with_name("tapped.onnx"))
         calibrator = create_calibrator(path, operators, tapped, kind, extra_options=options)
-        for start in range(0, len(images), _BATCH):
-            calibrator.collect_data(_Feed(images[start : start + _BATCH]))
+        batch = max(_BATCH_PIXELS // images[0].size, 1)
+        for start in range(0, len(images), batch):
+            calibrator.collect_data(_Feed(images[start : start + batch]))
         found = calibrator.compute_data()
     return {
         name: (float(np.min(data.range_value[0])), float(np.max(data.range_value[1])))

@@ -1,44 +1,64 @@
 """The pictures that calibrate a network, as the production preprocessing presents them."""
 
+from collections import defaultdict
 from collections.abc import Sequence
 from functools import cache
 from random import Random
 
 import numpy as np
 
-from lpr.dataset.crops import Crop, pictures
+from lpr.dataset.pictures import Picture, read_pictures
 from lpr.runtime.arrays import Array
 from lpr.runtime.errors import DataError
 from lpr.runtime.pipeline import Pipeline, Run
 from lpr.train.synthetic.backdrops import Backdrops
 from lpr.train.synthetic.generator import Generator
 from lpr.train.synthetic.lettering import Lettering
+from lpr.train.synthetic.scene import draw_collage, set_plate
 
-CALIBRATION_CROPS = 256
+CALIBRATION_PICTURES = 256
+_SCENES = 4
+_PIXELS = 5_000_000
+"""The most input that one network is calibrated on: 16 canvases, or some 800 crops."""
 
 
 @cache
-def synthetic_crops() -> list[Crop]:
-    """The default calibration set. It uses no fonts, so every machine draws the same plates."""
+def synthetic_pictures() -> tuple[list[Picture], list[Picture]]:
+    """Crops and scenes. They use no fonts, so every machine draws the same ones."""
     generator, rng = Generator(Lettering(font_folders=()), Backdrops()), Random(0)
-    plates = [generator.plate(rng) for _ in range(CALIBRATION_CROPS)]
-    return [Crop(f"synthetic/{i}", plate.image, plate.text) for i, plate in enumerate(plates)]
+    plates = [generator.plate(rng) for _ in range(CALIBRATION_PICTURES)]
+    crops = [Picture(f"synthetic/{i}", p.image, True, (p.text,)) for i, p in enumerate(plates)]
+    scenes = []
+    for i in range(_SCENES):
+        image = draw_collage(400, 640, rng)
+        for x in (120, 320, 520):
+            at, width = (x, rng.uniform(60, 340)), rng.randint(60, 140)
+            set_plate(image, generator.face(rng, 0.2).image, at, width, rng, tilt=0.5)
+        scenes.append(Picture(f"synthetic/scene {i}", image, False))
+    return crops, scenes
 
 
-def network_inputs(pipeline: Pipeline, crops: Sequence[Crop]) -> dict[str, Array]:
-    """What each network is given while `pipeline` reads the crops, by role."""
-    seen: dict[str, list[Array]] = {"rows": [], "recognizer": []}
+def network_inputs(pipeline: Pipeline, pictures: Sequence[Picture]) -> dict[str, Array]:
+    """What each network is given while `pipeline` reads the pictures, by role.
+
+    If they are all crops, synthetic scenes give the plate finder its input.
+    """
+    seen: defaultdict[str, list[Array]] = defaultdict(list)
 
     def record(role: str, run: Run) -> Run:
         def recorded(images: Array) -> Array:
-            seen[role].append(images)
+            seen[role].extend(images)
             return run(images)
 
         return recorded
 
-    list(pipeline.wrapped(record).read(pictures(crops)))
+    list(read_pictures(pipeline.wrapped(record), pictures))
     if not seen["recognizer"]:
-        raise DataError(
-            "the row detector finds no text in any calibration picture; give plate crops"
-        )
-    return {role: np.concatenate(batches) for role, batches in seen.items()}
+        raise DataError("no plate is found in any calibration picture")
+    if not seen["plates"]:
+        list(read_pictures(pipeline.wrapped(record), synthetic_pictures()[1]))
+    inputs = {}
+    for role, images in seen.items():
+        count = min(len(images), _PIXELS // images[0].size)
+        inputs[role] = np.array([images[i * len(images) // count] for i in range(count)])
+    return inputs

@@ -1,10 +1,12 @@
-"""Two sets of reads of the same crops: does the second read worse than the first?"""
+"""Two sets of reads of the same pictures: does the second read worse than the first?"""
 
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
+from statistics import fmean
 
-from lpr.dataset.crops import Crop, pictures
+from lpr.dataset.pictures import Picture, read_pictures
+from lpr.runtime.boxes import Box, iou
 from lpr.runtime.decoder import CLEAR
 from lpr.runtime.pipeline import Pipeline
 
@@ -12,19 +14,15 @@ MAX_DROP = 0.5
 """In points of whole-plate accuracy."""
 _Z = 1.645
 
-
-@dataclass(frozen=True)
-class Read:
-    """What parity needs of a plate. No plate: no text and no box."""
-
-    text: str = ""
-    confidence: float = 0.0
-    box: Sequence[int] | None = None
+Read = dict[str, tuple[float, Box]]
+"""One picture's plates: for each text, its confidence and box."""
 
 
-def read_all(pipeline: Pipeline, crops: Sequence[Crop]) -> list[Read]:
-    plates = pipeline.read(pictures(crops))
-    return [Read(plate.text, plate.confidence, plate.box) if plate else Read() for plate in plates]
+def read_all(pipeline: Pipeline, pictures: Sequence[Picture]) -> list[Read]:
+    return [
+        {plate.text: (plate.confidence, plate.box) for plate in reversed(plates)}
+        for plates in read_pictures(pipeline, pictures)
+    ]
 
 
 @dataclass(frozen=True)
@@ -50,26 +48,29 @@ class Comparison:
     disagreements: list[Disagreement]
 
 
-def box_iou(a: Sequence[int] | None, b: Sequence[int] | None) -> float:
-    if a is None or b is None:
-        return float(a is b)
-    shared = max(min(a[2], b[2]) - max(a[0], b[0]), 0) * max(min(a[3], b[3]) - max(a[1], b[1]), 0)
-    union = sum((box[2] - box[0]) * (box[3] - box[1]) for box in (a, b)) - shared
-    return shared / union if union > 0 else float(tuple(a) == tuple(b))
+def _is_right(read: Read, label: Sequence[str]) -> bool:
+    return read.keys() >= set(label) if label else not read
 
 
-def _cost(label: str | None, reference: Read, read: Read) -> float:
-    """The plates lost by one changed read: 1, 0 or -1 with a label.
+def _cost(label: Sequence[str] | None, reference: Read, read: Read) -> tuple[float, bool]:
+    """What one changed read loses, and whether it was a near-tie.
 
-    Without one: a reference that is right with probability p leaves at most 1 - p to another text.
+    With a label the loss is 1, 0 or -1. Without: a text that is right with probability p leaves
+    at most 1 - p to the one that replaced it.
     """
-    if label is not None:
-        return (reference.text == label) - (read.text == label)
-    return max(2 * (reference if reference.text else read).confidence - 1, 0.0)
+    lost = [reference[text][0] for text in reference.keys() - read.keys()]
+    confidence = max(lost or [read[text][0] for text in read.keys() - reference.keys()])
+    if label is None:
+        return max(2 * confidence - 1, 0.0), confidence < CLEAR
+    return _is_right(reference, label) - _is_right(read, label), confidence < CLEAR
+
+
+def _box_agreement(reference: Read, read: Read) -> list[float]:
+    return [max((iou(a, b) for _, b in read.values()), default=0.0) for _, a in reference.values()]
 
 
 def compare(
-    crops: Sequence[Crop],
+    pictures: Sequence[Picture],
     references: Sequence[Read],
     reads: Sequence[Read],
     max_drop: float = MAX_DROP,
@@ -77,20 +78,18 @@ def compare(
     """It passes if the drop is within `max_drop` plus noise.
 
     Any rounding tips some near-ties, either way. The noise is what such chance flips could add up
-    to (one-sided, 95%), counted only where the reference was unsure.
+    to (one-sided, 95%); a clear read that changes is never noise.
     """
-    both = list(zip(crops, references, reads, strict=True))
-    changed = [(crop, old, new) for crop, old, new in both if old.text != new.text]
-    costs = [(_cost(crop.label, old, new), old.confidence) for crop, old, new in changed]
+    both = list(zip(pictures, references, reads, strict=True))
+    changed = [(picture, old, new) for picture, old, new in both if old.keys() != new.keys()]
+    costs = [_cost(picture.label, old, new) for picture, old, new in changed]
     drop = 100 * sum(cost for cost, _ in costs) / len(both)
-    noise = 100 * _Z * math.sqrt(sum(cost**2 for cost, p in costs if p < CLEAR)) / len(both)
+    noise = 100 * _Z * math.sqrt(sum(cost**2 for cost, near_tie in costs if near_tie)) / len(both)
 
     def accuracy(found: Sequence[Read]) -> float | None:
-        if crops[0].label is None:
-            return None
-        return sum(crop.label == read.text for crop, read in zip(crops, found, strict=True)) / len(
-            both
-        )
+        pairs = zip(pictures, found, strict=True)
+        marks = [_is_right(read, p.label) for p, read in pairs if p.label is not None]
+        return fmean(marks) if marks else None
 
     return Comparison(
         passed=drop <= max_drop + noise,
@@ -100,8 +99,11 @@ def compare(
         accuracy=accuracy(reads),
         drop=drop,
         noise=noise,
-        box_iou=sum(box_iou(old.box, new.box) for _, old, new in both) / len(both),
+        box_iou=fmean([v for _, old, new in both for v in _box_agreement(old, new)] or [1.0]),
         disagreements=[
-            Disagreement(c.name, c.label, old.text, new.text) for c, old, new in changed
+            Disagreement(
+                p.name, None if p.label is None else " ".join(p.label), " ".join(old), " ".join(new)
+            )
+            for p, old, new in changed
         ],
     )

@@ -2,15 +2,17 @@
 
 import re
 import zlib
-from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import TypeVar
 
-from lpr.dataset.tables import read_table
+from lpr.runtime.boxes import Box
+from lpr.runtime.csv_files import plate_text, read_table
 from lpr.runtime.errors import DataError
 
-Box = tuple[float, float, float, float]
+T = TypeVar("T")
+FRAME_COLUMNS = ("image_path", "x", "y", "w", "h")
 
 
 @dataclass(frozen=True)
@@ -22,20 +24,25 @@ class LabelledCrop:
     source: str = ""
 
 
+@dataclass(frozen=True)
+class LabelledPlate:
+    box: Box
+    text: str
+    """Empty where it is not known."""
+
+
+@dataclass(frozen=True)
+class LabelledFrame:
+    path: Path
+    plates: list[LabelledPlate]
+    source: str = ""
+
+
 def _image_path(table: Path, line: int, cell: str) -> Path:
     path = table.parent / cell.replace("\\", "/")
     if not path.is_file():
         raise DataError(f"{table}:{line}: no image {cell!r} (paths are relative to this file)")
     return path
-
-
-def _plate_text(table: Path, line: int, cell: str) -> str:
-    if re.fullmatch(r"\d(\.\d+)?E\+\d+", cell, re.IGNORECASE):
-        raise DataError(f"{table}:{line}: a spreadsheet turned the plate into the number {cell}")
-    text = re.sub(r"[\s.·/\u2010-\u2015-]", "", cell)
-    if stray := re.search("[^A-Za-z0-9]", text):
-        raise DataError(f"{table}:{line}: {stray[0]!r} in {cell!r} is not A to Z or 0 to 9")
-    return text.upper()
 
 
 def load_crops(path: Path) -> list[LabelledCrop]:
@@ -48,7 +55,7 @@ def load_crops(path: Path) -> list[LabelledCrop]:
         crops.append(
             LabelledCrop(
                 _image_path(path, line, row["image_path"]),
-                _plate_text(path, line, row["plate_text"]),
+                plate_text(path, line, row["plate_text"]),
                 int(rows[1]) if rows[1] else None,
                 row.get("source", ""),
             )
@@ -58,24 +65,42 @@ def load_crops(path: Path) -> list[LabelledCrop]:
     return crops
 
 
-def load_frames(path: Path) -> dict[Path, list[Box]]:
-    """A CSV of `image_path,x,y,w,h`, a row for each plate, as each frame's x0, y0, x1, y1 boxes."""
-    frames = defaultdict(list)
-    for line, row in read_table(path, ("image_path", "x", "y", "w", "h")):
-        try:
-            x, y, w, h = (float(row[name]) for name in "xywh")
-        except ValueError as error:
-            raise DataError(f"{path}:{line}: x, y, w and h must be numbers ({error})") from error
-        frames[_image_path(path, line, row["image_path"])].append((x, y, x + w, y + h))
-    return dict(frames)
+def load_frames(path: Path) -> list[LabelledFrame]:
+    """A CSV of `image_path,x,y,w,h`, a row for each plate, with optional `plate_text` and `source`.
+
+    A frame with no plate has one row, with the box left empty.
+    """
+    frames: dict[Path, LabelledFrame] = {}
+    for line, row in read_table(path, FRAME_COLUMNS):
+        image = _image_path(path, line, row["image_path"])
+        frame = frames.setdefault(image, LabelledFrame(image, [], row.get("source", "")))
+        cells = [row[name] for name in "xywh"]
+        if not any(cells):
+            continue
+        if not all(re.fullmatch(r"-?\d+(\.\d*)?", cell) for cell in cells):
+            raise DataError(f"{path}:{line}: x, y, w and h are {cells}; expected pixels, like 12.5")
+        x, y, w, h = map(float, cells)
+        if min(w, h) < 1:
+            raise DataError(f"{path}:{line}: the box is {w} x {h}; give it in pixels")
+        text = plate_text(path, line, row.get("plate_text", ""))
+        frame.plates.append(LabelledPlate((x, y, x + w, y + h), text))
+    if not frames:
+        raise DataError(f"{path}: no rows under the header")
+    return list(frames.values())
 
 
-def split_by_number(
-    crops: Sequence[LabelledCrop], share: float = 0.15
-) -> tuple[list[LabelledCrop], list[LabelledCrop]]:
-    """Training and validation crops, with no plate number on both sides."""
-    numbers = sorted({crop.text for crop in crops}, key=lambda t: (zlib.crc32(t.encode()), t))
+def holds_frames(path: Path) -> bool:
+    """Whether a label file has boxes, and so describes frames and not crops."""
+    rows = (row for _, row in read_table(path, FRAME_COLUMNS[:1]))
+    return set(FRAME_COLUMNS) <= next(rows, {}).keys()
+
+
+def hold_out(items: Sequence[T], number_of: Callable[[T], str]) -> tuple[list[T], list[T]]:
+    """Items to train on and 15% to validate on, with no plate number on both sides."""
+    numbers = sorted(set(map(number_of, items)), key=lambda text: (zlib.crc32(text.encode()), text))
     if len(numbers) < 2:
-        raise DataError("at least two different plate numbers are needed, to hold one out")
-    held_out = set(numbers[: max(round(share * len(numbers)), 1)])
-    return [c for c in crops if c.text not in held_out], [c for c in crops if c.text in held_out]
+        raise DataError("at least two different plates are needed, to hold one out")
+    held = set(numbers[: max(round(0.15 * len(numbers)), 1)])
+    return [i for i in items if number_of(i) not in held], [
+        i for i in items if number_of(i) in held
+    ]

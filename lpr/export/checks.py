@@ -24,17 +24,16 @@ def check_graph(
     except (onnx.checker.ValidationError, onnx.shape_inference.InferenceError) as error:
         raise ModelError(f"{name}: the ONNX checker refuses it ({error})") from error
     session = Graph(graph.SerializeToString())
-    one, three = session.run(images[:1]), session.run(images[:3])
-    if one.shape != expected[:1].shape or three.shape != expected[:3].shape:
-        raise ModelError(
-            f"{name}: its output is {three.shape}, but PyTorch's is {expected[:3].shape}"
-        )
+    images, expected = (array.take(range(3), axis=0, mode="wrap") for array in (images, expected))
+    one, three = session.run(images[:1]), session.run(images)
+    if one.shape != expected[:1].shape or three.shape != expected.shape:
+        raise ModelError(f"{name}: its output is {three.shape}, but PyTorch's is {expected.shape}")
     if not np.isfinite(three).all():
         raise ModelError(f"{name}: its output is not finite; the checkpoint may have diverged")
     size = max(float(np.abs(expected).max()), 1.0)
     if np.abs(one - three[:1]).max() > (1e-3 if exact else 0.05) * size:
         raise ModelError(f"{name}: its output depends on the batch size")
-    if exact and (gap := np.abs(three - expected[:3]).max()) > 1e-3 * size:
+    if exact and (gap := np.abs(three - expected).max()) > 1e-3 * size:
         raise ModelError(f"{name}: its output differs from PyTorch's by {gap:.3g}")
 
 

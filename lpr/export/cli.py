@@ -6,7 +6,7 @@ from typing import Any
 
 import click
 
-from lpr.dataset.crops import open_crops
+from lpr.dataset.pictures import open_pictures
 from lpr.runtime.backends import PRECISIONS, Options, open_sessions
 from lpr.runtime.bundle import DECODERS, Bundle
 from lpr.runtime.commands import (
@@ -20,7 +20,7 @@ from lpr.runtime.commands import (
 )
 from lpr.runtime.tables import format_table, percent
 
-_EXPORT_ONLY = ("rows", "recognizer", "calibration", "data", "max_drop")
+_EXPORT_ONLY = (*DECODERS, "calibration", "data", "max_drop")
 
 
 @click.command(cls=Command, context_settings={"show_default": True})
@@ -35,11 +35,18 @@ _EXPORT_ONLY = ("rows", "recognizer", "calibration", "data", "max_drop")
 )
 @click.option("--rows", type=EXISTING_FILE, help="Row detector checkpoint. Default: --model's.")
 @click.option("--recognizer", type=EXISTING_FILE, help="Recogniser checkpoint. Default: --model's.")
+@click.option("--plates", type=EXISTING_FILE, help="Plate finder checkpoint. Default: --model's.")
 @click.option(
-    "--calibration", type=EXISTING_PATH, help="Folder or CSV of crops. Default: synthetic."
+    "--calibration",
+    type=EXISTING_PATH,
+    multiple=True,
+    help="Folder or CSV of frames or crops. Default: synthetic.",
 )
 @click.option(
-    "--data", type=EXISTING_PATH, help="Crops to judge parity on. Default: --calibration."
+    "--data",
+    type=EXISTING_PATH,
+    multiple=True,
+    help="Pictures to judge parity on. Default: --calibration.",
 )
 @click.option(
     "--method", type=click.Choice(["minmax", "percentile", "entropy"]), default="percentile"
@@ -57,7 +64,7 @@ def main(
     out: Path | None, precisions: list[str] | None, engine: bool, model: Path | None, **options: Any
 ) -> None:
     """Turn checkpoints into a bundle of ONNX graphs, and a bundle into TensorRT engines."""
-    if not out and (not engine or any(options[name] is not None for name in _EXPORT_ONLY)):
+    if not out and (not engine or any(options[name] not in (None, ()) for name in _EXPORT_ONLY)):
         raise click.UsageError("give --out DIR to export, or just --engine to build engines")
     if engine:
         from lpr.runtime.engines.builder import import_tensorrt
@@ -84,7 +91,7 @@ def _export(out: Path, model: Path | None, precisions: list[str], **options: Any
         role: options.pop(role) or Bundle(model).path(role, "checkpoint") for role in DECODERS
     }
     for name in ("calibration", "data"):
-        options[name] = open_crops(options[name]) if options[name] else ()
+        options[name] = [p for path in options[name] for p in open_pictures(path)]
     reports = Exporter(checkpoints, ExportOptions(precisions, **options)).export(out)
     header = ("graph", "MB", "CPU ms", "same text", "accuracy", "drop", "parity")
     rows = [

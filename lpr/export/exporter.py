@@ -5,28 +5,30 @@ import logging
 import statistics
 import time
 from collections.abc import Mapping, Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from lpr.calibration.quantiser import Graphs, Quantiser
-from lpr.calibration.samples import CALIBRATION_CROPS, network_inputs, synthetic_crops
+from lpr.calibration.samples import CALIBRATION_PICTURES, network_inputs, synthetic_pictures
 from lpr.calibration.sensitivity import Layer, layers_to_keep_in_float
 from lpr.dataset.comparison import MAX_DROP, Comparison, compare, read_all
-from lpr.dataset.crops import Crop, at_most, pictures
+from lpr.dataset.pictures import Picture, at_most, read_pictures
 from lpr.export.checks import check_fp16_range, check_graph
 from lpr.export.graphs import fp16_graph, fp32_graph
 from lpr.export.writer import earlier_files, stored_file, write_bundle
 from lpr.runtime.arrays import Array
 from lpr.runtime.backends.onnx import Graph
 from lpr.runtime.bundle import DECODERS, TENSORRT_INT8, Manifest, NetworkSpec
+from lpr.runtime.images import load_grey
 from lpr.runtime.pipeline import Pipeline
 from lpr.train.checkpoint import load_checkpoint
 from lpr.train.eager import as_network, eager_pipeline
 
-PARITY_CROPS = 2000
+PARITY_PICTURES = 2000
 _REFERENCES = 8
 log = logging.getLogger(__name__)
 
@@ -44,9 +46,9 @@ class GraphReport:
 @dataclass(frozen=True)
 class ExportOptions:
     precisions: Sequence[str] = ("fp32", "fp16", "int8")
-    calibration: Sequence[Crop] = ()
+    calibration: Sequence[Picture] = ()
     """Default: synthetic plates."""
-    data: Sequence[Crop] = ()
+    data: Sequence[Picture] = ()
     """What parity is judged on. Default: `calibration`."""
     method: str = "percentile"
     max_drop: float | None = None
@@ -61,9 +63,9 @@ class Exporter:
             role: load_checkpoint(checkpoints[role], DECODERS[role]) for role in DECODERS
         }
         self._eager = eager_pipeline(self._networks, options.region)
-        calibration = options.calibration or synthetic_crops()
-        self._calibration = at_most(calibration, CALIBRATION_CROPS)
-        self._judged = at_most(options.data or calibration, PARITY_CROPS)
+        calibration = options.calibration or list(chain(*synthetic_pictures()))
+        self._calibration = at_most(calibration, CALIBRATION_PICTURES)
+        self._judged = at_most(options.data or calibration, PARITY_PICTURES)
         self._expected = read_all(self._eager, self._judged)
 
     def export(self, out: Path) -> list[GraphReport]:
@@ -91,6 +93,7 @@ class Exporter:
         manifest = Manifest(
             alphabet=self._eager.decoder.alphabet,
             row_threshold=self._eager.row_threshold,
+            plate_threshold=self._eager.plate_threshold,
             crop_filter=self._eager.crop_filter,
             networks=specs,
             calibration=calibration,
@@ -101,14 +104,14 @@ class Exporter:
 
     def _references(self) -> dict[str, tuple[Array, Array]]:
         """Inputs and PyTorch's outputs. They are synthetic, so a bundle holds no one's plate."""
-        crops = synthetic_crops()[: 8 * _REFERENCES]
-        reads = read_all(self._eager, crops)
-        clearest = sorted(range(len(crops)), key=lambda i: -reads[i].confidence)[:_REFERENCES]
-        inputs = network_inputs(self._eager, [crops[i] for i in clearest])
-        return {
-            role: (images, as_network(self._networks[role]).run(images))
-            for role, images in inputs.items()
-        }
+        crops = synthetic_pictures()[0][: 8 * _REFERENCES]
+        sureness = [sum(c for c, _ in read.values()) for read in read_all(self._eager, crops)]
+        clearest = sorted(range(len(crops)), key=lambda i: -sureness[i])[:_REFERENCES]
+        references = {}
+        for role, images in network_inputs(self._eager, [crops[i] for i in clearest]).items():
+            images = images[: 1 if role == "plates" else _REFERENCES]  # a canvas has several plates
+            references[role] = images, as_network(self._networks[role]).run(images)
+        return references
 
     def _convert(self) -> tuple[dict[str, Graphs], dict[str, Any]]:
         """Each variant's graphs, and the calibration record. FP32 is always there: it is the
@@ -123,7 +126,7 @@ class Exporter:
         if "int8" not in self._options.precisions:
             return variants, {}
 
-        log.info("calibrating on %d crops (%s)", len(self._calibration), self._options.method)
+        log.info("calibrating on %d pictures (%s)", len(self._calibration), self._options.method)
         quantiser = Quantiser(fp32, inputs, self._options.method)
         in_float = self._sensitive_layers(quantiser)
         layers = [layer for layer in quantiser.layers if layer not in in_float]
@@ -163,9 +166,10 @@ class Exporter:
     def _report(self, name: str, graphs: Graphs) -> GraphReport:
         pipeline = self._pipeline(graphs)
         comparison, times = self._compare(pipeline), []
-        for picture in pictures(self._judged[:100]):
+        for picture in at_most(self._judged, 50):
+            decoded = replace(picture, image=load_grey(picture.image))
             start = time.perf_counter()
-            list(pipeline.read([picture]))
+            list(read_pictures(pipeline, [decoded]))
             times.append(time.perf_counter() - start)
         size = sum(graph.ByteSize() for graph in graphs.values())
         return GraphReport(name, size, 1000 * statistics.median(times), comparison)

@@ -14,7 +14,7 @@ from lpr.runtime.errors import ModelError
 FORMAT_VERSION = 1
 MANIFEST = "manifest.json"
 BUILT_IN = Path(__file__).parent.parent / "models" / "default"
-DECODERS = {"rows": "east-quad", "recognizer": "ctc"}
+DECODERS = {"rows": "east-quad", "recognizer": "ctc", "plates": "east-quad"}
 """Each network's role, and the kind of output that it must give."""
 INPUT, OUTPUT = "images", "output"
 """The tensor names in every graph."""
@@ -42,6 +42,7 @@ class NetworkSpec:
 class Manifest:
     alphabet: str
     row_threshold: float
+    plate_threshold: float
     crop_filter: CropFilter
     networks: dict[str, NetworkSpec]
     calibration: dict[str, Any]

@@ -1,75 +1,193 @@
 """lpr-read."""
 
 import os
+import signal
 import sys
-from collections import deque
 from collections.abc import Iterator, Sequence
+from itertools import islice
+from pathlib import Path
 from typing import Any
 
 import click
+import cv2
 
-from lpr.runtime.arrays import Grey
-from lpr.runtime.commands import Command, reader_options
+from lpr.runtime import images
+from lpr.runtime.annotate import Annotator
+from lpr.runtime.boxes import Box
+from lpr.runtime.commands import EXISTING_FILE, Command, crop_option, reader_options
 from lpr.runtime.decoder import MAX_TOP_K
-from lpr.runtime.errors import ImageError
-from lpr.runtime.images import find_images, load_grey
-from lpr.runtime.output import FORMATS, printable
+from lpr.runtime.errors import ImageError, SourceError
+from lpr.runtime.events import CameraEvent
+from lpr.runtime.output import FORMATS, Output, printable
+from lpr.runtime.pipeline import BATCH
 from lpr.runtime.reader import PlateReader
 from lpr.runtime.results import Plate
+from lpr.runtime.video import sources
+from lpr.runtime.video.tracking import FORGET_SECONDS
+from lpr.runtime.video.watcher import LOOKS_A_SECOND, Watcher
+
+_FOLDER = click.Path(file_okay=False, path_type=Path)
+_READER_OPTIONS = ("model", "backend", "precision", "threads", "region")
+
+
+def _parse_roi(_context: click.Context, _option: click.Parameter, value: str | None) -> Box | None:
+    if value is None:
+        return None
+    box = [int(part) if part.strip().isdecimal() else -1 for part in value.split(",")]
+    if len(box) != 4 or min(box) < 0 or box[0] >= box[2] or box[1] >= box[3]:
+        raise click.BadParameter(
+            "give x0,y0,x1,y1 in pixels: the top left corner, then the bottom right"
+        )
+    return box
 
 
 @click.command(cls=Command, context_settings={"show_default": True})
-@click.argument("inputs", nargs=-1, required=True, metavar="INPUT...")
-@click.option("--crop", is_flag=True, help="The images are localised plates.")
+@click.argument("inputs", nargs=-1, required=True, metavar="INPUT...", envvar="LPR_INPUTS")
+@crop_option
 @click.option("--format", "form", type=click.Choice(list(FORMATS)), default="table")
 @click.option(
     "--top-k", type=click.IntRange(1, MAX_TOP_K), default=1, help="Candidates for a plate."
 )
+@click.option("--roi", callback=_parse_roi, metavar="X0,Y0,X1,Y1", help="Search only this box.")
+@click.option("--annotate", type=_FOLDER, help="Write pictures and videos with their plates here.")
+@click.option("--known", type=EXISTING_FILE, help="Plates whose events are marked as matches.")
+@click.option("--event-crops", "crops", is_flag=True, help="Put the plate's picture in each event.")
+@click.option(
+    "--webhook", multiple=True, envvar="LPR_WEBHOOK", metavar="URL", help="POST events here."
+)
+@click.option("--mqtt", multiple=True, envvar="LPR_MQTT", metavar="URL", help="mqtt://host/topic")
+@click.option("--outbox", type=_FOLDER, help="Where events wait. [~/.local/state/lpr-edge]")
+@click.option(
+    "--fps",
+    type=click.FloatRange(0.1, 120),
+    default=LOOKS_A_SECOND,
+    help="Looks a second at a camera.",
+)
+@click.option(
+    "--forget",
+    type=click.FloatRange(0),
+    default=FORGET_SECONDS,
+    help="Seconds out of sight that end a visit.",
+)
 @reader_options
-def main(inputs: Sequence[str], crop: bool, form: str, top_k: int, **options: Any) -> None:
-    """Read the plates in image files and folders."""
-    if not crop:
-        raise click.UsageError("this release reads localised plates only; give crops, and --crop")
-    failed = False
-    with PlateReader(**options) as reader:
+def main(
+    inputs: Sequence[str],
+    crop: bool,
+    form: str,
+    top_k: int,
+    webhook: Sequence[str],
+    mqtt: Sequence[str],
+    **options: Any,
+) -> None:
+    """Read the plates in images, folders, videos and streams.
+
+    A stream is an RTSP or HTTP URL, a USB camera's number or a GStreamer pipeline, and may be
+    named: gate=rtsp://...
+    """
+    files, videos, faults = _sort_inputs(inputs)
+    options["known"] = options["known"] or ()
+    if crop and (videos or options["roi"]):
+        raise click.UsageError("--crop is for images of one plate; it suits no video and no --roi")
+    if (webhook or mqtt or options["known"]) and not videos and not faults:
+        raise click.UsageError(
+            "--known, --webhook and --mqtt are for events, so give a video or stream"
+        )
+    cv2.setNumThreads(options["threads"] or 1)
+    with PlateReader(**{name: options.pop(name) for name in _READER_OPTIONS}) as reader:
+        watcher = Watcher(videos, reader, send_to=[*webhook, *mqtt], **options) if videos else None
         output = FORMATS[form]()
-        for source, result in _read(reader, inputs, top_k):
-            if isinstance(result, ImageError):
-                failed = True
-                click.echo(printable(str(result)), err=True)
-                output.write_error(source, str(result))
-            else:
-                output.write(source, [result] if result else [])
-    sys.exit(1 if failed else 0)
+        annotator = Annotator(options["annotate"]) if options["annotate"] else None
+        for source, fault in faults:
+            _complain(output, source, fault)
+        failures = len(faults)
+        for source, result in _read_images(reader, files, crop, top_k, options["roi"]):
+            if isinstance(result, str):
+                failures += _complain(output, source, result)
+                continue
+            output.write(source, result)
+            if annotator:
+                annotator.save_picture(Path(source).stem, images.load_bgr(source), result)
+        if watcher:
+            failures += _watch(watcher, output)
+    sys.exit(1 if failures else 0)
 
 
-def _read(
-    reader: PlateReader, inputs: Sequence[str], top_k: int
-) -> Iterator[tuple[str, Plate | ImageError | None]]:
-    """Each picture's result, in order. The pipeline takes pictures a batch ahead."""
-    waiting: deque[tuple[str, ImageError | None]] = deque()
-
-    def pictures() -> Iterator[Grey]:
-        for source, error in _sources(inputs):
-            try:
-                picture = None if error else load_grey(source)
-            except ImageError as fault:
-                picture, error = None, ImageError(str(fault))  # without the frames it holds
-            waiting.append((source, error))
-            if picture is not None:
-                yield picture
-
-    for plate in reader.pipeline.read(pictures(), top_k):
-        while waiting[0][1]:
-            yield waiting.popleft()
-        yield waiting.popleft()[0], plate
-    yield from waiting
+def _complain(output: Output, source: str, fault: str) -> int:
+    click.echo(printable(fault), err=True)
+    output.write_error(source, fault)
+    return 1
 
 
-def _sources(inputs: Sequence[str]) -> Iterator[tuple[str, ImageError | None]]:
+def _sort_inputs(inputs: Sequence[str]) -> tuple[list[str], list[str], list[tuple[str, str]]]:
+    """Image files; videos and streams; and folders that could not be listed, with the cause."""
+    files: list[str] = []
+    videos, faults = [], []
     for given in inputs:
         try:
-            for source in find_images(given) if os.path.isdir(given) else [given]:
-                yield source, None
+            if os.path.isdir(given):
+                found = images.find_files(given, images.SUFFIXES | sources.SUFFIXES)
+            elif sources.parse_source(given).live:
+                videos.append(given)
+                continue
+            else:
+                found = iter([given])
+            for path in found:
+                (videos if os.path.splitext(path)[1].lower() in sources.SUFFIXES else files).append(
+                    path
+                )
         except ImageError as error:
-            yield given, error
+            faults.append((given, str(error)))
+        except SourceError as error:
+            raise click.UsageError(str(error)) from error
+    return files, videos, faults
+
+
+def _read_images(
+    reader: PlateReader, files: Sequence[str], crop: bool, top_k: int, roi: Box | None
+) -> Iterator[tuple[str, list[Plate] | str]]:
+    """Each file's plates, or what is wrong with it."""
+    if crop:
+        for start in range(0, len(files), BATCH):
+            yield from _read_crops(reader, files[start : start + BATCH], top_k)
+        return
+    for source in files:
+        try:
+            yield source, reader.read(source, top_k, roi)
+        except ImageError as error:
+            yield source, str(error) if str(error).startswith(source) else f"{source}: {error}"
+
+
+def _read_crops(
+    reader: PlateReader, files: Sequence[str], top_k: int
+) -> Iterator[tuple[str, list[Plate] | str]]:
+    faults = {}
+
+    def readable() -> Iterator[images.ImageLike]:
+        for i, source in enumerate(files):
+            try:
+                yield images.load_grey(source)
+            except ImageError as error:
+                faults[i] = str(error)
+
+    plates = iter(reader.read_plates(readable(), top_k))
+    for i, source in enumerate(files):
+        yield source, faults.get(i) or [plate for plate in islice(plates, 1) if plate]
+
+
+def _watch(watcher: Watcher, output: Output) -> int:
+    """Write events as they come, until the files end or a signal asks for a clean stop."""
+    stops = (signal.SIGTERM, signal.SIGINT)
+    before = [signal.signal(number, lambda *_: watcher.stop()) for number in stops]
+    failures = 0
+    try:
+        with watcher:
+            for event in watcher:
+                if isinstance(event, CameraEvent) and event.type == "error":
+                    failures += _complain(output, event.camera, event.reason)
+                else:
+                    output.write_event(event)
+                sys.stdout.flush()
+    finally:
+        for number, handler in zip(stops, before, strict=True):
+            signal.signal(number, handler)
+    return failures

@@ -71,6 +71,7 @@ region_option = click.option(
 threads_option = click.option(
     "--threads", type=click.IntRange(1, 256), help="CPU threads to compute with."
 )
+crop_option = click.option("--crop", is_flag=True, help="The images are localised plates.")
 model_option = click.option("--model", type=EXISTING_FOLDER, help="A bundle. Default: built in.")
 
 

@@ -9,6 +9,10 @@ class ImageError(LprError, ValueError):
     """An input is not a readable picture."""
 
 
+class SourceError(LprError, ValueError):
+    """A video, camera or receiver cannot be used as it was given."""
+
+
 class ModelError(LprError):
     """A bundle or checkpoint is missing, damaged or of an unknown format."""
 

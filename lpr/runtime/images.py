@@ -45,7 +45,7 @@ def _load(image: ImageLike) -> Array:
         raise ImageError(f"{os.fspath(image)}: {error.strerror}") from error
 
 
-def find_images(folder: str | Path) -> Iterator[str]:
+def find_files(folder: str | Path, suffixes: frozenset[str] = SUFFIXES) -> Iterator[str]:
     """The pictures in a folder and below, in name order. Hidden and other files are passed over.
 
     It raises last, for folders that could not be listed or if there was no picture at all.
@@ -55,7 +55,7 @@ def find_images(folder: str | Path) -> Iterator[str]:
     for parent, folders, names in os.walk(folder, onerror=faults.append):
         folders[:] = sorted(name for name in folders if not name.startswith("."))
         for name in sorted(names):
-            if not name.startswith(".") and os.path.splitext(name)[1].lower() in SUFFIXES:
+            if not name.startswith(".") and os.path.splitext(name)[1].lower() in suffixes:
                 found = True
                 yield os.path.join(parent, name)
     if faults:

@@ -1,6 +1,5 @@
 """Grey crops to plates. Every backend, and training's validation, runs this one pipeline."""
 
-import math
 from bisect import bisect_left
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
@@ -8,6 +7,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from lpr.runtime.arrays import Array, Grey, Quads
+from lpr.runtime.boxes import clipped
 from lpr.runtime.crop_filter import CropFilter
 from lpr.runtime.decoder import Decoder, Reading
 from lpr.runtime.east import decode_regions
@@ -15,6 +15,7 @@ from lpr.runtime.preprocess import lay_out_strip, stretch
 from lpr.runtime.results import Plate, Row
 
 ROW_THRESHOLD = 0.7
+PLATE_THRESHOLD = 0.5
 BATCH = 64
 _BATCH_PIXELS = 16_000_000
 
@@ -43,6 +44,9 @@ class Pipeline:
     decoder: Decoder
     crop_filter: CropFilter = CropFilter()
     row_threshold: float = ROW_THRESHOLD
+    plates: Network | None = None
+    """The plate finder, which only frames need."""
+    plate_threshold: float = PLATE_THRESHOLD
 
     def wrapped(self, wrap: Callable[[str, Run], Run]) -> "Pipeline":
         """The same pipeline with each network's function replaced by `wrap(role, function)`."""
@@ -50,6 +54,7 @@ class Pipeline:
             self,
             rows=replace(self.rows, run=wrap("rows", self.rows.run)),
             recognizer=replace(self.recognizer, run=wrap("recognizer", self.recognizer.run)),
+            plates=self.plates and replace(self.plates, run=wrap("plates", self.plates.run)),
         )
 
     def find_rows(self, crops: Sequence[Grey]) -> list[Quads]:
@@ -98,12 +103,7 @@ def _assemble(
             rows.append(Row(best.text[start:end], tuple([(x, y) for x, y in quad])))
         start = end
     xs, ys = zip(*[corner for row in rows for corner in row.corners], strict=True)
-    box = (
-        max(math.floor(min(xs)), 0),
-        max(math.floor(min(ys)), 0),
-        min(math.ceil(max(xs)), shape[1]),
-        min(math.ceil(max(ys)), shape[0]),
-    )
+    box = clipped((min(xs), min(ys), max(xs), max(ys)), shape)
     return Plate(
         best.text, best.probability, reading.char_confidences, tuple(rows), box, reading.candidates
     )

@@ -9,9 +9,11 @@ import numpy as np
 
 from lpr.runtime.backends import Options, Session
 from lpr.runtime.backends.choice import choose
+from lpr.runtime.boxes import Box
 from lpr.runtime.bundle import Bundle
 from lpr.runtime.decoder import MAX_TOP_K, Decoder
 from lpr.runtime.errors import BackendError, ImageError
+from lpr.runtime.frames import read_frame
 from lpr.runtime.grammar import Grammar
 from lpr.runtime.images import ImageLike, load_grey
 from lpr.runtime.pipeline import Network, Pipeline
@@ -44,16 +46,24 @@ class PlateReader:
         self.precision = sessions["recognizer"].precision
         self._close = weakref.finalize(self, _close_all, list(sessions.values()))
         manifest = bundle.manifest
-        rows, recognizer = (
-            Network(
-                sessions[role].run, manifest.networks[role].height, manifest.networks[role].width
-            )
-            for role in ("rows", "recognizer")
-        )
-        decoder = Decoder(manifest.alphabet, grammar)
+        networks = {
+            role: Network(sessions[role].run, spec.height, spec.width)
+            for role, spec in manifest.networks.items()
+        }
         self.pipeline = Pipeline(
-            rows, recognizer, decoder, manifest.crop_filter, manifest.row_threshold
+            rows=networks["rows"],
+            recognizer=networks["recognizer"],
+            plates=networks["plates"],
+            decoder=Decoder(manifest.alphabet, grammar),
+            crop_filter=manifest.crop_filter,
+            row_threshold=manifest.row_threshold,
+            plate_threshold=manifest.plate_threshold,
         )
+
+    def read(self, frame: ImageLike, top_k: int = 1, roi: Box | None = None) -> list[Plate]:
+        """Every plate in a scene or a tight crop, best first. `roi` is x0, y0, x1, y1 to search."""
+        self._check_call(top_k)
+        return read_frame(self.pipeline, load_grey(frame), top_k, roi)
 
     def read_plate(self, crop: ImageLike, top_k: int = 1) -> Plate | None:
         """Read a localised plate: a BGR or grey array, a path, or bytes. None if no plate."""
@@ -66,11 +76,14 @@ class PlateReader:
         )
         if lone_array or isinstance(crops, str | bytes | os.PathLike):
             raise ImageError("read_plates takes a list of crops; for one, call read_plate")
+        self._check_call(top_k)
+        return list(self.pipeline.read(map(load_grey, crops), top_k))
+
+    def _check_call(self, top_k: int) -> None:
         if not 1 <= top_k <= MAX_TOP_K:
             raise ValueError(f"top_k must be from 1 to {MAX_TOP_K}, not {top_k}")
         if not self._close.alive:
             raise BackendError("the reader is closed")
-        return list(self.pipeline.read(map(load_grey, crops), top_k))
 
     def close(self) -> None:
         """Free the networks and any GPU memory now, instead of with the last reference."""

@@ -16,14 +16,14 @@ from lpr.runtime.commands import (
 
 
 @click.command(cls=Command, context_settings={"show_default": True})
-@click.argument("role", type=click.Choice(["recognizer", "rows"]))
+@click.argument("role", type=click.Choice(["recognizer", "rows", "plates"]))
 @click.option("--out", type=NEW_FILE, required=True, help="The checkpoint to write.")
-@click.option("--data", type=EXISTING_FILE, help="CSV of real crops. Without it, all is synthetic.")
+@click.option("--data", type=EXISTING_FILE, help="CSV of real crops; for plates, of frames.")
 @click.option(
     "--val",
     type=EXISTING_FILE,
     multiple=True,
-    help="CSV of crops. Default: 15% of --data's numbers.",
+    help="CSV like --data. Default: 15% of --data.",
 )
 @click.option(
     "--arch",
@@ -34,6 +34,8 @@ from lpr.runtime.commands import (
 @click.option(
     "--recognizer", type=EXISTING_FILE, help="Recogniser to use or start from. [built in]"
 )
+@click.option("--plates", type=EXISTING_FILE, help="Plate finder to start from. [built in]")
+@click.option("--crops", type=EXISTING_FILE, help="For plates: CSV of real crops to set in scenes.")
 @click.option("--steps", type=click.IntRange(1), default=1000)
 @click.option("--batch-size", type=click.IntRange(2, 8192), default=48)
 @click.option(
@@ -58,8 +60,10 @@ from lpr.runtime.commands import (
 @threads_option
 def main(role: str, arch: str | None, out: Path, overwrite: bool, **options: Any) -> None:
     """Train or fine-tune a network. Run the same command again to resume it."""
-    if arch and (arch == "east") != (role == "rows"):
+    if arch and (arch == "east") != (role != "recognizer"):
         raise click.UsageError(f"--arch {arch} is not an architecture for {role}")
+    if role == "plates" and not options["data"]:
+        raise click.UsageError("plates needs --data, a CSV of frames")
 
     from tqdm.contrib.logging import logging_redirect_tqdm
 
@@ -70,4 +74,4 @@ def main(role: str, arch: str | None, out: Path, overwrite: bool, **options: Any
         raise click.UsageError(f"{out} exists; choose another --out, or add --overwrite")
     with logging_redirect_tqdm():
         verdict = Job(role=role, arch=arch, out=out, **options).run()
-    click.echo(f"{out}: {verdict or 'not validated'}")
+    click.echo(f"{out}: {verdict.summary if verdict else 'not validated'}")

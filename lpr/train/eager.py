@@ -30,7 +30,8 @@ def eager_pipeline(networks: Mapping[str, PlateNetwork], region: str | None) -> 
     """The pipeline over networks that are not in a bundle yet, given by role."""
     recognizer = networks["recognizer"]
     decoder = Decoder(recognizer.settings["alphabet"], Grammar(region) if region else None)
-    return Pipeline(as_network(networks["rows"]), as_network(recognizer), decoder)
+    plates = as_network(networks["plates"]) if "plates" in networks else None
+    return Pipeline(as_network(networks["rows"]), as_network(recognizer), decoder, plates=plates)
 
 
 class CpuSession:

@@ -17,8 +17,10 @@ from lpr.train.batches import Batches
 from lpr.train.checkpoint import pack, save_checkpoint, unpack
 from lpr.train.muon import Muon
 from lpr.train.networks import PlateNetwork
+from lpr.train.scenes import SceneBatches
 from lpr.train.validation import Verdict
 
+Judge = Callable[[PlateNetwork], Verdict]
 log = logging.getLogger(__name__)
 
 
@@ -63,9 +65,7 @@ class Trainer:
         if resume_path(out).exists():
             self._resume()
 
-    def run(
-        self, batches: Batches, judge: Callable[[PlateNetwork], Verdict] | None, workers: int
-    ) -> None:
+    def run(self, batches: Batches | SceneBatches, judge: Judge | None, workers: int) -> None:
         """Without a `judge`, the last checkpoint is the one kept."""
         device = next(self.network.parameters()).device
         steps = range(self.step, self.schedule.steps)
@@ -99,11 +99,11 @@ class Trainer:
         self.step += 1
         return loss.item()
 
-    def _check(self, judge: Callable[[PlateNetwork], Verdict] | None) -> None:
+    def _check(self, judge: Judge | None) -> None:
         candidate = cast(PlateNetwork, self.average.module)
         verdict = judge(candidate) if judge else None
         if verdict:
-            log.info("step %d: %s", self.step, verdict)
+            log.info("step %d: %s", self.step, verdict.summary)
         if not verdict or not self.best or verdict >= self.best:
             self.best = verdict
             record = {"step": self.step, "validation": verdict and asdict(verdict)}

@@ -15,6 +15,7 @@ import numpy as np
 from lpr.dataset.labels import LabelledCrop, load_frames
 from lpr.dataset.metrics import edit_distance
 from lpr.runtime.arrays import Grey
+from lpr.runtime.boxes import cover
 from lpr.runtime.crop_filter import CropFilter
 from lpr.runtime.errors import DataError
 from lpr.runtime.images import load_grey
@@ -43,7 +44,7 @@ def derive_rows(
     return Sample(image, np.array([row.corners for row in plate.rows], np.float32), crop.text)
 
 
-def _load_small(path: Path) -> Grey:
+def load_small(path: Path) -> Grey:
     image = load_grey(path)
     if (scale := _MAX_WIDTH / max(image.shape)) >= 1:
         return image
@@ -63,7 +64,7 @@ class RealPlates:
     ) -> None:
         """Crops whose source starts with one of `favour` are drawn FAVOUR times as often."""
         log.info("finding the rows in %d real crops", len(crops))
-        images = [_load_small(crop.path) for crop in crops]
+        images = [load_small(crop.path) for crop in crops]
         derived = [
             (crop, derive_rows(crop, image, plate, tolerance))
             for crop, image, plate in zip(crops, images, pipeline.read(images), strict=True)
@@ -137,16 +138,16 @@ def _stack(sample: Sample, rng: Random) -> Sample:
 def load_patches(path: Path, per_frame: int = 4) -> list[Grey]:
     """Parts of labelled frames that lie near a plate but touch none: bumpers, grilles, road."""
     rng, patches = Random(0), []
-    for image_path, boxes in load_frames(path).items():
-        image, found = load_grey(image_path), []
+    for scene in load_frames(path):
+        image, boxes, found = load_grey(scene.path), [plate.box for plate in scene.plates], []
         for _ in range(10 * per_frame):
-            x0, y0, x1, _ = rng.choice(boxes)
+            x0, y0, x1, _ = rng.choice(boxes or [(image.shape[1] / 2, len(image) / 2, 0, 0)])
             width = round(max(x1 - x0, 40) * rng.uniform(1, 2))
             x, y = round(rng.gauss(x0, width)), round(rng.gauss(y0, width))
             right, bottom = x + width, y + width // 2
             if min(x, y) < 0 or right > image.shape[1] or bottom > len(image):
                 continue
-            if not any(x < b[2] and b[0] < right and y < b[3] and b[1] < bottom for b in boxes):
+            if not any(cover((x, y, right, bottom), box) for box in boxes):
                 found.append(image[y:bottom, x:right])
         patches += [
             cv2.resize(p, (160, 80), interpolation=cv2.INTER_AREA) for p in found[:per_frame]

@@ -8,21 +8,28 @@ from lpr.runtime.backends import Session
 from lpr.runtime.bundle import DECODERS, Bundle
 from lpr.runtime.east import decode_regions
 from lpr.runtime.errors import PrecisionError
+from lpr.runtime.preprocess import side_lengths
 
-_CORNER_TOLERANCE = 3.0
 _ENOUGH = 0.75
 
 
-def same_meaning(role: str, expected: Array, found: Array, threshold: float) -> bool:
+def _same_meaning(role: str, expected: Array, found: Array) -> bool:
     """Raw values drift with the precision; what they decode to should not."""
     if np.allclose(found, expected, atol=0.02, rtol=0.02):
         return True
     if DECODERS[role] == "ctc":
         return ctc.greedy(found)[0] == ctc.greedy(expected)[0]
-    wanted, got = decode_regions(expected, threshold), decode_regions(found, threshold)
-    if len(wanted) != len(got):
-        return False
-    return all(np.abs(got - quad).max(axis=(1, 2)).min() <= _CORNER_TOLERANCE for quad in wanted)
+    return _has_regions_of(found, expected) and _has_regions_of(expected, found)
+
+
+def _has_regions_of(maps: Array, other: Array) -> bool:
+    """Whether each sure region of `other` is in `maps` too, where it may be less sure."""
+    regions = decode_regions(maps, 0.5)
+    return all(
+        len(regions)
+        and np.abs(regions - quad).max(axis=(1, 2)).min() <= 2 + side_lengths(quad)[1] / 3
+        for quad in decode_regions(other, 0.95)
+    )
 
 
 def check_session(session: Session, bundle: Bundle, role: str) -> None:
@@ -33,10 +40,7 @@ def check_session(session: Session, bundle: Bundle, role: str) -> None:
     name = f"the {session.precision} {role} network"
     if found.shape != expected.shape or not np.isfinite(found).all():
         raise PrecisionError(f"{name} gives outputs that are not finite, or of the wrong shape")
-    same = sum(
-        same_meaning(role, a, b, bundle.manifest.row_threshold)
-        for a, b in zip(expected, found, strict=True)
-    )
+    same = sum(_same_meaning(role, a, b) for a, b in zip(expected, found, strict=True))
     if same < _ENOUGH * len(images):
         raise PrecisionError(
             f"{name} matches only {same} of the bundle's {len(images)} reference outputs"

@@ -8,8 +8,12 @@ from typing import Any
 from lpr.runtime.bundle import INPUT, TENSORRT_INT8
 from lpr.runtime.errors import BackendError, PrecisionError
 
-MAX_BATCH = 64
 _WORKSPACE = 256 << 20
+
+
+def max_batch(height: int, width: int) -> int:
+    """The top of a network's optimisation profile: crops come many at a time, canvases few."""
+    return 64 if height * width <= 64_000 else 4
 
 
 def import_tensorrt() -> Any:
@@ -67,7 +71,7 @@ def recipe_for(trt: Any, precision: str) -> Recipe:
 
 
 def build_plan(trt: Any, graph: bytes, recipe: Recipe, timings: bytes = b"") -> tuple[bytes, bytes]:
-    """A plan for batches of 1 to MAX_BATCH, and the timing cache after this build."""
+    """A plan for batches of 1 to max_batch, and the timing cache after this build."""
     logger = logger_for(trt)
     builder = trt.Builder(logger)
     if recipe.flags and not getattr(builder, f"platform_has_fast_{recipe.precision}", True):
@@ -88,7 +92,7 @@ def build_plan(trt: Any, graph: bytes, recipe: Recipe, timings: bytes = b"") -> 
         config.set_flag(getattr(trt.BuilderFlag, flag))
     picture = tuple(network.get_input(0).shape)[1:]
     profile = builder.create_optimization_profile()
-    profile.set_shape(INPUT, (1, *picture), (1, *picture), (MAX_BATCH, *picture))
+    profile.set_shape(INPUT, (1, *picture), (1, *picture), (max_batch(*picture[:2]), *picture))
     if config.add_optimization_profile(profile) < 0:
         raise BackendError(logger.explain("refused the optimisation profile"))
     for start in (timings, b""):  # a cache from another device is refused

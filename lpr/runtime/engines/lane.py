@@ -8,7 +8,7 @@ import numpy as np
 
 from lpr.runtime.arrays import Array
 from lpr.runtime.bundle import INPUT, OUTPUT
-from lpr.runtime.engines.builder import MAX_BATCH, logger_for
+from lpr.runtime.engines.builder import logger_for, max_batch
 from lpr.runtime.engines.device import Device, Work
 from lpr.runtime.errors import BackendError
 
@@ -41,7 +41,8 @@ class Lane:
             raise BackendError(f"the engine's input and output are {types}, not uint8 and float32")
         self._stream = device.new_stream(self._owned)
 
-        largest = (MAX_BATCH, *tuple(self._engine.get_tensor_shape(INPUT))[1:])
+        _, height, width, channels = self._engine.get_tensor_shape(INPUT)
+        largest = (max_batch(height, width), height, width, channels)
         self._require(self._context.set_input_shape(INPUT, largest), "refused the input's shape")
         result = tuple(self._context.get_tensor_shape(OUTPUT))
         self._input = device.allocate(int(np.prod(largest)), self._owned)
@@ -54,7 +55,7 @@ class Lane:
             )
 
     def run(self, images: Array) -> Array:
-        """Up to MAX_BATCH pictures."""
+        """As many pictures as the profile allows."""
         if len(images) != self._batch:
             # A graph holds the context's state, so it cannot outlive a change of shape.
             self._captured.close()

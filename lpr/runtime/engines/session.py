@@ -11,7 +11,7 @@ from lpr.runtime.arrays import Array
 from lpr.runtime.backends import Options
 from lpr.runtime.backends.reference import check_session
 from lpr.runtime.bundle import Bundle
-from lpr.runtime.engines.builder import MAX_BATCH, build_plan, import_tensorrt, recipe_for
+from lpr.runtime.engines.builder import build_plan, import_tensorrt, max_batch, recipe_for
 from lpr.runtime.engines.cache import EngineCache
 from lpr.runtime.engines.device import open_device
 from lpr.runtime.engines.lane import Lane
@@ -34,9 +34,10 @@ class EngineSession:
         recipe, cache = recipe_for(self._trt, precision), EngineCache(options.cache_dir)
         graph = bundle.path(role, recipe.graph)
         platform = (self._trt.__name__, self._trt.__version__, self._device.name)
-        digest = bundle.manifest.networks[role].files[recipe.graph].sha256
+        spec = bundle.manifest.networks[role]
+        digest, self._most = spec.files[recipe.graph].sha256, max_batch(spec.height, spec.width)
         key, timings_key = (
-            ("engine", digest, precision, str(MAX_BATCH), *platform),
+            ("engine", digest, precision, str(self._most), *platform),
             ("timings", *platform),
         )
         with cache.locked():
@@ -70,7 +71,9 @@ class EngineSession:
 
     def run(self, images: Array) -> Array:
         with self._lane() as lane:
-            parts = [lane.run(images[i : i + MAX_BATCH]) for i in range(0, len(images), MAX_BATCH)]
+            parts = [
+                lane.run(images[i : i + self._most]) for i in range(0, len(images), self._most)
+            ]
         return parts[0] if len(parts) == 1 else np.concatenate(parts)
 
     def close(self) -> None:

@@ -12,6 +12,14 @@ from lpr.train.networks.base import PlateNetwork, conv_block
 
 SHRINK = 0.27
 """The score map is trained on regions shrunk by this much of their height on every side."""
+FOR_FRAMES = {
+    "height": 480,
+    "width": 640,
+    "stem": (16, 24, 40, 64, 96),
+    "branch": (48, 32, 16),
+    "scenes": True,
+}
+"""The settings for finding plates in frames. The defaults are for finding rows in plates."""
 
 
 class East(PlateNetwork):
@@ -27,8 +35,11 @@ class East(PlateNetwork):
         width: int = 96,
         stem: Sequence[int] = (16, 32, 48, 64, 96),
         branch: Sequence[int] = (64, 32, 24),
+        scenes: bool = False,
     ) -> None:
-        super().__init__(height, width, stem=list(stem), branch=list(branch))
+        """`scenes` suits pictures that are mostly background. Their contrast is left as it is, or a
+        plate's look would depend on the sky, and the loss attends to the hardest negatives."""
+        super().__init__(height, width, stem=list(stem), branch=list(branch), scenes=scenes)
         self.first = nn.Sequential(
             conv_block(1, stem[0], kernel=4, stride=2), conv_block(stem[0], stem[1], stride=2)
         )
@@ -46,7 +57,11 @@ class East(PlateNetwork):
         self.register_buffer("units", units[:, None, None], persistent=False)
 
     def _maps(self, images: Tensor) -> Tensor:
-        levels = [self.first(self.normalise(images))]
+        if self.settings["scenes"]:
+            flat = images.float().flatten(1) * (1 / 64) - 2
+            levels = [self.first(flat.reshape(images.shape).permute(0, 3, 1, 2))]
+        else:
+            levels = [self.first(self.normalise(images))]
         for stage in self.stages:
             levels.append(stage(levels[-1]))
         x = levels.pop()
@@ -65,11 +80,28 @@ class East(PlateNetwork):
         """
         logits, offsets = self._maps(images).split([1, 8], dim=3)
         wanted, core, weight, height = east_targets(targets, logits.shape[1], logits.shape[2])
-        balance = torch.where(core, 1 - core.float().mean(), core.float().mean() + 0.1)
-        score = functional.binary_cross_entropy_with_logits(logits[..., 0], core.float(), balance)
+        if self.settings["scenes"]:
+            score = _mined_score_loss(logits[..., 0], core, weight.sum(dim=3))
+        else:
+            balance = torch.where(core, 1 - core.float().mean(), core.float().mean() + 0.1)
+            score = 8 * functional.binary_cross_entropy_with_logits(
+                logits[..., 0], core.float(), balance
+            )
         miss = (offsets.unflatten(3, (4, 2)) - wanted) / height[..., None, None]
         error = functional.smooth_l1_loss(miss, torch.zeros_like(miss), reduction="none", beta=0.03)
-        return 8 * score + (error.sum(dim=4) * weight).sum() / weight.sum().clamp(min=1e-6) * 2
+        return score + (error.sum(dim=4) * weight).sum() / weight.sum().clamp(min=1e-6) * 2
+
+
+def _mined_score_loss(logits: Tensor, core: Tensor, weight: Tensor) -> Tensor:
+    """Each plate counts alike, whatever its size, against the worst 1% of the background."""
+    positive = weight * core
+    found = (functional.softplus(-logits) * positive).sum() / positive.sum().clamp(min=1e-6)
+    background = functional.softplus(logits) * (weight == 0)
+    return (
+        found
+        + background.flatten().topk(background.numel() // 100).values.mean()
+        + background.mean()
+    )
 
 
 def east_targets(quads: Tensor, rows: int, columns: int) -> tuple[Tensor, Tensor, Tensor, Tensor]:

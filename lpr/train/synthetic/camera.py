@@ -25,11 +25,11 @@ def detail_size(sample: Sample) -> float:
     return min(text_height(sample.rows), 1.45 * pitch)
 
 
-def _project(points: Array, matrix: Array) -> Array:
+def project(points: Array, matrix: Array) -> Array:
     return cv2.perspectiveTransform(points.reshape(1, -1, 2), matrix).reshape(points.shape)
 
 
-def _pose(height: int, width: int, rng: Random, strength: float) -> Array:
+def pose(height: int, width: int, rng: Random, strength: float) -> Array:
     """A view from the side and from above, with some roll, about the picture's centre."""
     spread = strength * (0.2 if rng.random() < 0.25 else 0.07)
     roll, rise, lean = (
@@ -54,9 +54,9 @@ def frame(
     """
     height, width = face.image.shape
     scale = text_px / text_height(face.rows)
-    matrix = np.diag([scale, scale, 1]) @ _pose(height, width, rng, strength)
-    text = _project(face.rows, matrix).reshape(-1, 2)
-    whole = _project(upright(0, 0, width, height), matrix)[0]
+    matrix = np.diag([scale, scale, 1]) @ pose(height, width, rng, strength)
+    text = project(face.rows, matrix).reshape(-1, 2)
+    whole = project(upright(0, 0, width, height), matrix)[0]
     inner = np.concatenate([-text.min(axis=0), text.max(axis=0)])
     outer = np.concatenate([-whole.min(axis=0), whole.max(axis=0)])
     style = rng.random()
@@ -78,7 +78,7 @@ def frame(
     if backdrops is not None:
         cover = cv2.warpPerspective(np.ones(source.shape, np.float32), centred, size)
         image = cv2.blendLinear(image, backdrops.draw(size[1], size[0], rng), cover, 1 - cover)
-    return Sample(image, _project(face.rows, matrix), face.text)
+    return Sample(image, project(face.rows, matrix), face.text)
 
 
 def _noise(shape: tuple[int, ...], rng: Random) -> Array:

@@ -25,9 +25,12 @@ class Generator:
         self._world = Numbers(WORLD)
         self._home = Numbers(region) if region else self._world
 
-    def plate(self, rng: Random, two_row_share: float = 0.3) -> Sample:
+    def face(self, rng: Random, two_row_share: float) -> Sample:
         number, kind = (self._home if rng.random() < HOME_SHARE else self._world).draw(rng)
-        face = draw_face(number, kind, rng.random() < two_row_share, self.lettering, rng)
+        return draw_face(number, kind, rng.random() < two_row_share, self.lettering, rng)
+
+    def plate(self, rng: Random, two_row_share: float = 0.3) -> Sample:
+        face = self.face(rng, two_row_share)
         smallest = min(8.5 * text_height(face.rows) / detail_size(face), 30)
         text_px = math.exp(rng.uniform(math.log(smallest), math.log(30)))
         crop = frame(face, rng, text_px, self.backdrops)

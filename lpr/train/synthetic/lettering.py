@@ -158,6 +158,8 @@ def _separator(character: str, space: int, rng: Random) -> Grey:
         cell[middle - 2 : middle + 2] = 255
     elif character == ".":
         cell[base - 4 : base, 1:5] = 255
+    elif character == ":":
+        cell[base - 4 : base, 1:5] = cell[middle - 6 : middle - 2, 1:5] = 255
     elif character == "/":
         cv2.line(cell, (1, base), (cell.shape[1] - 2, TOP), (255,), 2)
     return cell

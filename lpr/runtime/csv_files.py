@@ -15,14 +15,18 @@ def _column_name(cell: str) -> str:
     return re.sub(r"[\s-]+", "_", cell.strip().lower())
 
 
-def read_table(path: Path, required: Sequence[str]) -> Iterator[tuple[int, dict[str, str]]]:
-    """Each row under the header, with its line number. Titles and blank rows are skipped."""
+def read_lines(path: Path) -> list[str]:
     try:
-        lines = io.StringIO(path.read_text(encoding="utf-8-sig")).readlines()
+        return io.StringIO(path.read_text(encoding="utf-8-sig")).readlines()
     except OSError as error:
         raise DataError(f"{path}: {error.strerror}") from error
     except UnicodeDecodeError as error:
         raise DataError(f"{path}: not UTF-8 text; save it as CSV UTF-8") from error
+
+
+def read_table(path: Path, required: Sequence[str]) -> Iterator[tuple[int, dict[str, str]]]:
+    """Each row under the header, with its line number. Titles and blank rows are skipped."""
+    lines = read_lines(path)
     try:
         start, delimiter, header = _find_header(path, lines, required)
         reader = csv.reader(lines[start:], delimiter=delimiter, skipinitialspace=True, strict=True)
@@ -52,3 +56,13 @@ def _find_header(
                         raise DataError(f"{path}:{number}: two columns are called {name}")
                 return number, delimiter, header
     raise DataError(f"{path}: no header row with the columns {', '.join(required)}")
+
+
+def plate_text(table: Path, line: int, cell: str) -> str:
+    """A plate as someone typed it, in the form that the reader gives."""
+    if re.fullmatch(r"\d(\.\d+)?E\+\d+", cell, re.IGNORECASE):
+        raise DataError(f"{table}:{line}: a spreadsheet turned the plate into the number {cell}")
+    text = re.sub(r"[\s.·/\u2010-\u2015-]", "", cell)
+    if stray := re.search("[^A-Za-z0-9]", text):
+        raise DataError(f"{table}:{line}: {stray[0]!r} in {cell!r} is not A to Z or 0 to 9")
+    return text.upper()

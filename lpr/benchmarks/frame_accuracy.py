@@ -1,0 +1,54 @@
+"""lpr-bench accuracy on frames: plates found, plates read, and plates that are not there."""
+
+from collections.abc import Sequence
+from dataclasses import asdict
+from typing import Any
+
+from lpr.dataset.labels import LabelledFrame
+from lpr.dataset.metrics import edit_distance, fold, score_reads
+from lpr.runtime.boxes import cover, iou
+from lpr.runtime.reader import PlateReader
+from lpr.runtime.tables import format_table, percent
+
+
+def measure_frames(
+    reader: PlateReader, frames: Sequence[LabelledFrame], folded: bool
+) -> dict[str, Any]:
+    """A plate is found at an IoU of 0.5, and read if its text is among those returned."""
+    same = fold if folded else str
+    boxes = found = false = 0
+    labels, reads, misreads = [], [], []
+    for frame in frames:
+        plates = reader.read(frame.path)
+        false += sum(not any(cover(p.box, t.box) > 0.3 for t in frame.plates) for p in plates)
+        for truth in frame.plates:
+            boxes += 1
+            found += any(iou(plate.box, truth.box) >= 0.5 for plate in plates)
+            if label := same(truth.text):
+                distances = [(edit_distance(same(p.text), label), same(p.text)) for p in plates]
+                _, read = min(distances, default=(0, ""))
+                labels.append(label)
+                reads.append(read)
+                if read != label:
+                    misreads.append({"image": str(frame.path), "label": label, "read": read})
+    return {
+        "frames": len(frames),
+        "boxes": boxes,
+        "recall": found / boxes if boxes else None,
+        "false_plates_per_frame": false / len(frames),
+        **(asdict(score_reads(labels, reads)) if labels else {"accuracy": None}),
+        "misreads": misreads,
+    }
+
+
+def frames_table(result: dict[str, Any]) -> str:
+    row = (
+        result["frames"],
+        f"{percent(result['recall'])} of {result['boxes']}",
+        f"{percent(result['accuracy'])} of {result.get('plates', 0)}",
+        " to ".join(map(percent, result.get("interval", ()))) or "-",
+        f"{result['false_plates_per_frame']:.3f}",
+    )
+    return format_table(
+        ("frames", "found", "read exactly", "95% interval", "false plates a frame"), [row]
+    )

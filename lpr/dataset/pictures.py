@@ -1,0 +1,62 @@
+"""A set of crops or frames to read, with or without labels."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from itertools import groupby
+from pathlib import Path
+from random import Random
+
+from lpr.dataset.labels import holds_frames, load_crops, load_frames
+from lpr.runtime.frames import read_frame
+from lpr.runtime.images import ImageLike, find_files, load_grey
+from lpr.runtime.pipeline import Pipeline
+from lpr.runtime.results import Plate
+
+
+@dataclass(frozen=True)
+class Picture:
+    name: str
+    """Relative to the folder or label file, so that it is the same on another machine."""
+    image: ImageLike
+    localised: bool
+    """Known to be a plate's crop. Otherwise it is read as a frame, which suits either."""
+    label: tuple[str, ...] | None = None
+    """The texts that must be read; empty if there is no plate; None if they are not known."""
+
+
+def open_pictures(path: Path, localised: bool = False) -> list[Picture]:
+    """A label file of crops or of frames, or a folder of pictures that may be `localised`."""
+    if path.is_dir():
+        return [Picture(_name(Path(file), path), file, localised) for file in find_files(path)]
+    if not holds_frames(path):
+        return [
+            Picture(
+                _name(crop.path, path.parent), crop.path, True, (crop.text,) if crop.text else ()
+            )
+            for crop in load_crops(path)
+        ]
+    pictures = []
+    for frame in load_frames(path):
+        texts = tuple(plate.text for plate in frame.plates if plate.text)
+        label = texts if texts or not frame.plates else None
+        pictures.append(Picture(_name(frame.path, path.parent), frame.path, False, label))
+    return pictures
+
+
+def _name(image: Path, root: Path) -> str:
+    return (image.relative_to(root) if image.is_relative_to(root) else image).as_posix()
+
+
+def read_pictures(pipeline: Pipeline, pictures: Sequence[Picture]) -> Iterator[list[Plate]]:
+    for localised, group in groupby(pictures, key=lambda picture: picture.localised):
+        images = (load_grey(picture.image) for picture in group)
+        if localised:
+            yield from ([plate] if plate else [] for plate in pipeline.read(images))
+        else:
+            yield from (read_frame(pipeline, image) for image in images)
+
+
+def at_most(pictures: Sequence[Picture], count: int) -> list[Picture]:
+    """The same choice every time, spread over the whole set."""
+    chosen = Random(0).sample(range(len(pictures)), min(count, len(pictures)))
+    return [pictures[i] for i in sorted(chosen)]

@@ -1,0 +1,1 @@
+"""Getting events to webhooks and brokers: at least once, and in order."""

@@ -1,0 +1,69 @@
+"""What watching a video gives. JSON output uses the same field names."""
+
+import uuid
+from dataclasses import dataclass, field, replace
+from datetime import datetime, timezone
+from typing import Any
+
+from lpr.runtime.results import Candidate
+
+MATCH_SECONDS = 10.0
+"""How long a match holds, from the moment that its frame arrived."""
+
+
+def utc(seconds: float) -> str:
+    return datetime.fromtimestamp(seconds, timezone.utc).isoformat(timespec="milliseconds")
+
+
+def _new_id() -> str:
+    return str(uuid.uuid4())
+
+
+@dataclass(frozen=True, kw_only=True)
+class Event:
+    """One vehicle."""
+
+    type: str = "plate"
+    id: str = field(default_factory=_new_id)
+    camera: str
+    text: str
+    confidence: float
+    sure: bool
+    """False for a track that ended before its vote was sure."""
+    candidates: tuple[Candidate, ...]
+    box: tuple[int, int, int, int]
+    direction: str
+    """In the picture: left, right, up, down, approaching, receding or still."""
+    time: str | None
+    """UTC, for a live source."""
+    position: float | None
+    """Seconds from the start, for a file."""
+    crop: str | None = None
+    """The best view of the plate as a JPEG in base64, if it was asked for."""
+    match: bool = False
+    """The text is sure, is exactly a known plate, and has not expired."""
+    expires: str | None = None
+    late: bool = False
+    """It was a match, but expired before it was delivered."""
+
+    def as_of_now(self) -> "Event":
+        return replace(self, match=False, late=True) if has_expired(vars(self)) else self
+
+
+@dataclass(frozen=True, kw_only=True)
+class CameraEvent:
+    """`type` is camera_down, camera_up, or error for a source that is given up."""
+
+    type: str
+    id: str = field(default_factory=_new_id)
+    camera: str
+    time: str
+    reason: str = ""
+
+
+def has_expired(event: dict[str, Any]) -> bool:
+    """Whether an event's match no longer holds. A clock that has gone backwards proves nothing."""
+    if not event.get("match"):
+        return False
+    left = datetime.fromisoformat(event["expires"]) - datetime.now(timezone.utc)
+    return not 0 <= left.total_seconds() <= MATCH_SECONDS + 1

@@ -1,0 +1,1 @@
+"""Video files and cameras to one event for each vehicle."""

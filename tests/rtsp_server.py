@@ -1,0 +1,29 @@
+"""Serves an H.264 MP4 at rtsp://admin:PASSWORD@127.0.0.1:PORT/cam. Needs the system's Python."""
+
+import importlib
+import sys
+
+import gi
+
+gi.require_version("Gst", "1.0")
+gi.require_version("GstRtspServer", "1.0")
+GLib, Gst, Rtsp = (
+    importlib.import_module(f"gi.repository.{n}") for n in ("GLib", "Gst", "GstRtspServer")
+)
+
+port, password, clip = sys.argv[1:]
+Gst.init(None)
+factory = Rtsp.RTSPMediaFactory()
+factory.set_launch(
+    f'( filesrc location="{clip}" ! qtdemux ! h264parse ! rtph264pay name=pay0 config-interval=-1 )'
+)
+rights = "viewer, media.factory.access=true, media.factory.construct=true"
+factory.add_role_from_structure(Gst.Structure.from_string(rights)[0])
+token, auth = Rtsp.RTSPToken(), Rtsp.RTSPAuth()
+token.set_string("media.factory.role", "viewer")
+auth.add_basic(Rtsp.RTSPAuth.make_basic("admin", password), token)
+server = Rtsp.RTSPServer(address="127.0.0.1", service=port)
+server.set_auth(auth)
+server.get_mount_points().add_factory("/cam", factory)
+server.attach(None)
+GLib.MainLoop().run()
