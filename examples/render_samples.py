@@ -43,7 +43,7 @@ def main() -> None:
     folder.mkdir(exist_ok=True)
     lettering = Lettering(font_folders=())
     for number, kind, two_rows in SAMPLES:
-        rng = Random(number)
+        rng = Random(f"{number}.")
         crop = frame(draw_face(number, kind, two_rows, lettering, rng), rng, 28, Backdrops(), 0.6)
         cv2.imwrite(str(folder / f"{crop.text}.jpg"), cv2.GaussianBlur(crop.image, (0, 0), 0.9))
 
