@@ -40,6 +40,13 @@ def resume_path(out: Path) -> Path:
     return out.with_name(out.name + ".resume")
 
 
+def _has_bfloat16(device: torch.device) -> bool:
+    """In hardware, where it trains half as fast again. Emulated, it is far slower than float32."""
+    if device.type == "cuda":
+        return torch.cuda.is_bf16_supported(including_emulation=False)
+    return torch.cpu._is_avx512_bf16_supported()
+
+
 class Trainer:
     """Writes the best network so far to `out`, and all that a restart needs beside it."""
 
@@ -86,7 +93,8 @@ class Trainer:
 
     def _learn(self, images: torch.Tensor, targets: torch.Tensor, seed: int) -> float:
         torch.manual_seed(hash((seed, self.step)))  # for dropout
-        loss = self.network.loss(images, targets)
+        with torch.autocast(images.device.type, torch.bfloat16, _has_bfloat16(images.device)):
+            loss = self.network.loss(images, targets)
         if not loss.isfinite():
             raise ModelError(f"the loss is not finite at step {self.step}; lower --learning-rate")
         self.network.zero_grad()

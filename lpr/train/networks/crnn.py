@@ -24,7 +24,7 @@ class Crnn(PlateNetwork):
 
     def loss(self, images: Tensor, targets: Tensor) -> Tensor:
         """`targets` is batch x length labels, padded with zeros."""
-        log_probs = self.logits(self.normalise(images)).log_softmax(dim=2)
+        log_probs = self.logits(self.normalise(images)).float().log_softmax(dim=2)
         steps = torch.full((len(images),), len(log_probs))
         lengths = (targets > 0).sum(dim=1)
         total = functional.ctc_loss(
