@@ -2,7 +2,8 @@ import pytest
 
 from lpr import DataError
 from lpr.dataset.comparison import compare
-from lpr.dataset.labels import LabelledCrop, hold_out, load_crops, load_frames
+from lpr.dataset.labels import LabelledCrop, hold_out
+from lpr.dataset.loading import load_crops, load_frames
 from lpr.dataset.metrics import edit_distance, score_reads
 from lpr.dataset.pictures import Picture
 

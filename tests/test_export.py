@@ -30,7 +30,7 @@ def contents(folder):
 
 
 def built_in_recognizer():
-    return load_checkpoint(Bundle().path("recognizer", "checkpoint"), "ctc")
+    return load_checkpoint(Bundle().path("recognizer", "checkpoint"), "recognizer")
 
 
 def reference_images():

@@ -11,7 +11,7 @@ import pytest
 from packaging.requirements import Requirement
 from support import ROOT, SAMPLE
 
-LAYERS = ("runtime", "dataset", "train", "calibration", "export", "benchmarks")
+LAYERS = ("runtime", "dataset", "train", "calibration", "export", "benchmarks", "serve")
 
 
 def imports(path):

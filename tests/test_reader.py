@@ -8,7 +8,7 @@ import pytest
 from support import SAMPLE, SAMPLES, edit_manifest
 
 from lpr import BackendError, ImageError, ModelError, PlateReader
-from lpr.dataset.labels import load_crops
+from lpr.dataset.loading import load_crops
 from lpr.runtime.backends import choice
 from lpr.runtime.bundle import Bundle
 from lpr.train.synthetic.backdrops import Backdrops

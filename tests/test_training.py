@@ -11,7 +11,7 @@ from support import SAMPLE, run
 
 from lpr import ModelError
 from lpr.dataset.labels import LabelledCrop
-from lpr.runtime.bundle import DECODERS, Bundle
+from lpr.runtime.bundle import Bundle
 from lpr.runtime.images import load_grey
 from lpr.train import checkpoint, loop
 from lpr.train.checkpoint import load_checkpoint, save_checkpoint, unpack
@@ -43,16 +43,16 @@ def test_a_checkpoint_carries_its_architecture_and_alphabet(tmp_path, monkeypatc
     path, network = tmp_path / "small.safetensors", CompactCrnn("AB1", channels=(8, 8, 8)).eval()
     save_checkpoint(network, path, {})
     images = torch.randint(0, 255, (2, 24, 112, 1), dtype=torch.uint8)
-    loaded = load_checkpoint(path, "ctc")
+    loaded = load_checkpoint(path, "recognizer")
     assert loaded.settings["alphabet"] == "AB1"
     assert torch.equal(loaded(images), network(images))
-    with pytest.raises(ModelError, match="ctc, not east-quad"):
-        load_checkpoint(path, "east-quad")
+    with pytest.raises(ModelError, match="compact is not an architecture for rows"):
+        load_checkpoint(path, "rows")
     with pytest.raises(ModelError, match="not an lpr-edge checkpoint"):
-        load_checkpoint(SAMPLE, "ctc")
+        load_checkpoint(SAMPLE, "recognizer")
     monkeypatch.setattr(checkpoint, "FORMAT_VERSION", 0)
     with pytest.raises(ModelError, match="needs a newer"):
-        load_checkpoint(path, "ctc")
+        load_checkpoint(path, "recognizer")
 
 
 def test_easts_loss_is_finite_with_no_text():
@@ -171,7 +171,7 @@ def test_the_plate_finder_trains_on_frames(train, street, labelled, tmp_path):
         "plates", "out", "--data", tmp_path / "frames.csv", "--crops", labelled, "--steps", 3
     )
     assert "recall 100.0%" in result.stdout
-    assert load_checkpoint(tmp_path / "out", DECODERS["plates"]).settings["width"] == 640
+    assert load_checkpoint(tmp_path / "out", "plates").settings["width"] == 640
     assert train("plates", "other").exit_code == 2
 
 

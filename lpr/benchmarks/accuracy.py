@@ -1,47 +1,85 @@
 """lpr-bench accuracy: whole-plate accuracy on labelled crops."""
 
-from collections.abc import Sequence
-from dataclasses import asdict
+from collections.abc import Iterable, Sequence
+from dataclasses import asdict, dataclass
 from typing import Any
 
 from lpr.dataset.labels import LabelledCrop
-from lpr.dataset.metrics import fold, score_reads
+from lpr.dataset.metrics import Score, fold, score_reads
+from lpr.runtime.arrays import Grey
 from lpr.runtime.reader import PlateReader
+from lpr.runtime.results import Plate
 from lpr.runtime.tables import format_table, percent
 
+FILTERS_OFF = {
+    "height": {"min_height": 0.0},
+    "overlap": {"max_overlap": 2.0},
+    "margin": {"margin_x": 0.0, "margin_y": 0.0},
+}
+"""The settings that switch off each rule of the crop filter."""
+_THRESHOLDS = (0.0, 0.3, 0.5, 0.7, 0.8, 0.9, 0.95, 0.99)
 
-def measure_accuracy(
-    reader: PlateReader, crops: Sequence[LabelledCrop], folded: bool
-) -> dict[str, Any]:
-    plates = reader.read_plates(crop.path for crop in crops)
+
+@dataclass(frozen=True)
+class Attempt:
+    crop: LabelledCrop
+    plate: Plate | None
+    label: str
+    read: str
+
+    @property
+    def confidence(self) -> float:
+        return self.plate.confidence if self.plate else 0.0
+
+
+def attempt(
+    reader: PlateReader, crops: Sequence[LabelledCrop], images: Iterable[Grey], folded: bool
+) -> list[Attempt]:
     same = fold if folded else str
-    labels = [same(crop.text) for crop in crops]
-    reads = [same(plate.text) if plate else "" for plate in plates]
+    return [
+        Attempt(crop, plate, same(crop.text), same(plate.text) if plate else "")
+        for crop, plate in zip(crops, reader.read_plates(images), strict=True)
+    ]
 
-    def score(chosen: Sequence[int]) -> dict[str, Any]:
-        return asdict(score_reads([labels[i] for i in chosen], [reads[i] for i in chosen]))
 
+def score(attempts: Sequence[Attempt]) -> Score:
+    return score_reads([a.label for a in attempts], [a.read for a in attempts])
+
+
+def summarise(attempts: Sequence[Attempt]) -> dict[str, Any]:
+    by_confidence = []
+    for threshold in _THRESHOLDS:
+        if kept := [a for a in attempts if a.confidence >= threshold]:
+            figures = score(kept)
+            by_confidence.append(
+                {"threshold": threshold, "kept": len(kept) / len(attempts)}
+                | {"accuracy": figures.accuracy, "interval": figures.interval}
+            )
     return {
-        **score(range(len(crops))),
+        **asdict(score(attempts)),
         "by_rows": {
-            rows: score([i for i, crop in enumerate(crops) if crop.rows == rows])
-            for rows in sorted({crop.rows for crop in crops if crop.rows})
+            rows: asdict(score([a for a in attempts if a.crop.rows == rows]))
+            for rows in sorted({a.crop.rows for a in attempts if a.crop.rows})
         },
+        "by_confidence": by_confidence,
         "misreads": [
             {
-                "image": str(crop.path),
-                "label": label,
-                "read": read,
-                "confidence": plate.confidence if plate else None,
+                "image": str(a.crop.path),
+                "label": a.label,
+                "read": a.read,
+                "confidence": a.confidence,
             }
-            for crop, plate, label, read in zip(crops, plates, labels, reads, strict=True)
-            if label != read
+            for a in attempts
+            if a.label != a.read
         ],
     }
 
 
+def groups(result: dict[str, Any]) -> dict[str, Any]:
+    return {"all": result} | {f"{rows}-row": score for rows, score in result["by_rows"].items()}
+
+
 def accuracy_table(result: dict[str, Any]) -> str:
-    groups = {"all": result} | {f"{rows}-row": score for rows, score in result["by_rows"].items()}
     rows = [
         (
             name,
@@ -49,7 +87,10 @@ def accuracy_table(result: dict[str, Any]) -> str:
             percent(score["accuracy"]),
             " to ".join(map(percent, score["interval"])),
             percent(score["character_accuracy"]),
+            f"{score['mean_edit_distance']:.2f}",
+            f"{score['mean_ratio']:.3f}",
         )
-        for name, score in groups.items()
+        for name, score in groups(result).items()
     ]
-    return format_table(("plates", "right", "accuracy", "95% interval", "characters"), rows)
+    header = ("plates", "right", "accuracy", "95% interval", "characters", "edits", "ratio")
+    return format_table(header, rows)

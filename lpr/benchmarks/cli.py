@@ -4,6 +4,7 @@ import json
 import logging
 import sys
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -11,7 +12,7 @@ import click
 import cv2
 
 from lpr.benchmarks import contenders, parity_reports
-from lpr.benchmarks.accuracy import accuracy_table, measure_accuracy
+from lpr.benchmarks.accuracy import FILTERS_OFF, accuracy_table, attempt, summarise
 from lpr.benchmarks.cold_start import measure_cold_start
 from lpr.benchmarks.frame_accuracy import frames_table, measure_frames
 from lpr.benchmarks.parity import Reference, Verdict, load_reads, save_reads
@@ -20,7 +21,8 @@ from lpr.benchmarks.speed import time_together
 from lpr.benchmarks.speed_reports import plot_speed, speed_tables
 from lpr.benchmarks.targets import describe_machine, open_targets
 from lpr.dataset.comparison import MAX_DROP, read_all
-from lpr.dataset.labels import holds_frames, load_crops, load_frames
+from lpr.dataset.labels import LabelledFrame, as_crops
+from lpr.dataset.loading import load_labels
 from lpr.dataset.pictures import at_most, open_pictures
 from lpr.runtime.commands import (
     EXISTING_FILE,
@@ -61,24 +63,45 @@ def main() -> None:
 
 
 @main.command(cls=Command)
-@click.option(
-    "--data", type=EXISTING_FILE, required=True, multiple=True, help="CSV of crops or frames."
-)
+@data_option
 @click.option("--fold", is_flag=True, help="Count O as 0 and I as 1.")
+@click.option("--report", type=NEW_FILE, help="Write an HTML page of error analysis here.")
+@click.option(
+    "--without",
+    type=CommaSeparated(click.Choice(list(FILTERS_OFF))),
+    help="Crop filter rules to switch off: any of height,overlap,margin.",
+)
 @json_option
 @reader_options
-def accuracy(data: Sequence[Path], fold: bool, json_file: Path | None, **options: Any) -> None:
+def accuracy(
+    data: Sequence[Path],
+    fold: bool,
+    report: Path | None,
+    without: Sequence[str] | None,
+    json_file: Path | None,
+    **options: Any,
+) -> None:
     """Whole-plate accuracy on labelled crops or frames."""
-    if len(kinds := {holds_frames(path) for path in data}) > 1:
-        raise click.UsageError("give --data files of crops or of frames, not both")
+    labels = [label for path in data for label in load_labels(path)]
+    frames = [label for label in labels if isinstance(label, LabelledFrame)]
+    if 0 < len(frames) < len(labels):
+        raise click.UsageError("give --data of crops or of frames, not both")
+    crops = as_crops(labels) if report or not frames else []
+    if report and not crops:
+        raise click.UsageError("--report needs labels with text")
     with PlateReader(**options) as reader:
         log.info("reading with %s %s", reader.backend, reader.precision)
-        if kinds.pop():
-            result = measure_frames(reader, [f for path in data for f in load_frames(path)], fold)
-            click.echo(frames_table(result))
-        else:
-            result = measure_accuracy(reader, [c for path in data for c in load_crops(path)], fold)
-            click.echo(accuracy_table(result))
+        for rule in without or ():
+            crop_filter = replace(reader.pipeline.crop_filter, **FILTERS_OFF[rule])
+            reader.pipeline = replace(reader.pipeline, crop_filter=crop_filter)
+        attempts = attempt(reader, crops, (crop.load() for crop in crops), fold)
+        result = measure_frames(reader, frames, fold) if frames else summarise(attempts)
+        click.echo(frames_table(result) if frames else accuracy_table(result))
+        if report:
+            from lpr.benchmarks.accuracy_report import render_report
+
+            title = ", ".join(path.resolve().name for path in data)
+            write_atomically(report, render_report(reader, attempts, fold, title).encode())
     result = {"backend": reader.backend, "precision": reader.precision, **result}
     _write_json(json_file, result)
 

@@ -55,9 +55,7 @@ def thesis_in_eager(options: dict[str, Any], localised: bool) -> Contender:
     recognizer = ThesisCrnn().eval()
     recognizer.head.bias.data[0] = 20
     bundle = Bundle(options["model"])
-    networks = {
-        role: load_checkpoint(bundle.path(role, "checkpoint"), d) for role, d in DECODERS.items()
-    }
+    networks = {role: load_checkpoint(bundle.path(role, "checkpoint"), role) for role in DECODERS}
     pipeline = eager_pipeline(networks | {"recognizer": recognizer}, options["region"])
     read = partial(read_arrays, pipeline, localised)
     return Contender("torch fp32, thesis CRNN", read, pipeline, localised=localised)

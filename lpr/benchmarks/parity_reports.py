@@ -7,8 +7,7 @@ from typing import Any
 from xml.etree import ElementTree
 
 from lpr.benchmarks.parity import Verdict
-from lpr.runtime.output import printable
-from lpr.runtime.tables import format_table, percent
+from lpr.runtime.tables import format_table, percent, printable
 
 _HEADER = (
     "backend",

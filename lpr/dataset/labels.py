@@ -1,18 +1,20 @@
 """Labelled plate crops and labelled frames."""
 
-import re
+import logging
 import zlib
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TypeVar
 
-from lpr.runtime.boxes import Box
-from lpr.runtime.csv_files import plate_text, read_table
+from lpr.runtime.arrays import Grey
+from lpr.runtime.boxes import Box, area
 from lpr.runtime.errors import DataError
+from lpr.runtime.frames import window_around
+from lpr.runtime.images import load_grey
 
 T = TypeVar("T")
-FRAME_COLUMNS = ("image_path", "x", "y", "w", "h")
+log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
@@ -22,6 +24,17 @@ class LabelledCrop:
     """Empty for a picture with no plate in it."""
     rows: int | None = None
     source: str = ""
+    box: Box | None = None
+    """Where the plate is, if `path` is a whole frame."""
+
+    def load(self) -> Grey:
+        image = load_grey(self.path)
+        if self.box is None:
+            return image
+        x0, y0, x1, y1 = window = window_around(self.box, image.shape)
+        if not area(window):
+            raise DataError(f"{self.path}: the box of {self.text} is outside the picture")
+        return image[y0:y1, x0:x1].copy()
 
 
 @dataclass(frozen=True)
@@ -38,61 +51,22 @@ class LabelledFrame:
     source: str = ""
 
 
-def _image_path(table: Path, line: int, cell: str) -> Path:
-    path = table.parent / cell.replace("\\", "/")
-    if not path.is_file():
-        raise DataError(f"{table}:{line}: no image {cell!r} (paths are relative to this file)")
-    return path
+Labelled = LabelledCrop | LabelledFrame
 
 
-def load_crops(path: Path) -> list[LabelledCrop]:
-    """A CSV of `image_path,plate_text`, with optional `rows` and `source`."""
-    crops = []
-    for line, row in read_table(path, ("image_path", "plate_text")):
-        rows = re.fullmatch(r"([1-4])?(?:[.,]0+)?", row.get("rows", ""))
-        if not rows:
-            raise DataError(f"{path}:{line}: rows is {row['rows']!r}; expected 1 to 4")
-        crops.append(
-            LabelledCrop(
-                _image_path(path, line, row["image_path"]),
-                plate_text(path, line, row["plate_text"]),
-                int(rows[1]) if rows[1] else None,
-                row.get("source", ""),
-            )
-        )
-    if not crops:
-        raise DataError(f"{path}: no rows under the header")
-    return crops
-
-
-def load_frames(path: Path) -> list[LabelledFrame]:
-    """A CSV of `image_path,x,y,w,h`, a row for each plate, with optional `plate_text` and `source`.
-
-    A frame with no plate has one row, with the box left empty.
-    """
-    frames: dict[Path, LabelledFrame] = {}
-    for line, row in read_table(path, FRAME_COLUMNS):
-        image = _image_path(path, line, row["image_path"])
-        frame = frames.setdefault(image, LabelledFrame(image, [], row.get("source", "")))
-        cells = [row[name] for name in "xywh"]
-        if not any(cells):
+def as_crops(labels: Sequence[Labelled]) -> list[LabelledCrop]:
+    """Crops as they are, and from frames each plate whose text is known."""
+    crops, unknown = [], 0
+    for label in labels:
+        if isinstance(label, LabelledCrop):
+            crops.append(label)
             continue
-        if not all(re.fullmatch(r"-?\d+(\.\d*)?", cell) for cell in cells):
-            raise DataError(f"{path}:{line}: x, y, w and h are {cells}; expected pixels, like 12.5")
-        x, y, w, h = map(float, cells)
-        if min(w, h) < 1:
-            raise DataError(f"{path}:{line}: the box is {w} x {h}; give it in pixels")
-        text = plate_text(path, line, row.get("plate_text", ""))
-        frame.plates.append(LabelledPlate((x, y, x + w, y + h), text))
-    if not frames:
-        raise DataError(f"{path}: no rows under the header")
-    return list(frames.values())
-
-
-def holds_frames(path: Path) -> bool:
-    """Whether a label file has boxes, and so describes frames and not crops."""
-    rows = (row for _, row in read_table(path, FRAME_COLUMNS[:1]))
-    return set(FRAME_COLUMNS) <= next(rows, {}).keys()
+        known = [plate for plate in label.plates if plate.text]
+        crops += [LabelledCrop(label.path, p.text, None, label.source, p.box) for p in known]
+        unknown += len(label.plates) - len(known)
+    if unknown:
+        log.warning("%d boxes have no text, and are left out", unknown)
+    return crops
 
 
 def hold_out(items: Sequence[T], number_of: Callable[[T], str]) -> tuple[list[T], list[T]]:
@@ -101,6 +75,5 @@ def hold_out(items: Sequence[T], number_of: Callable[[T], str]) -> tuple[list[T]
     if len(numbers) < 2:
         raise DataError("at least two different plates are needed, to hold one out")
     held = set(numbers[: max(round(0.15 * len(numbers)), 1)])
-    return [i for i in items if number_of(i) not in held], [
-        i for i in items if number_of(i) in held
-    ]
+    kept = [item for item in items if number_of(item) not in held]
+    return kept, [item for item in items if number_of(item) in held]

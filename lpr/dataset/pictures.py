@@ -6,7 +6,8 @@ from itertools import groupby
 from pathlib import Path
 from random import Random
 
-from lpr.dataset.labels import holds_frames, load_crops, load_frames
+from lpr.dataset.labels import LabelledCrop
+from lpr.dataset.loading import load_labels
 from lpr.runtime.frames import read_frame
 from lpr.runtime.images import ImageLike, find_files, load_grey
 from lpr.runtime.pipeline import Pipeline
@@ -28,18 +29,16 @@ def open_pictures(path: Path, localised: bool = False) -> list[Picture]:
     """A label file of crops or of frames, or a folder of pictures that may be `localised`."""
     if path.is_dir():
         return [Picture(_name(Path(file), path), file, localised) for file in find_files(path)]
-    if not holds_frames(path):
-        return [
-            Picture(
-                _name(crop.path, path.parent), crop.path, True, (crop.text,) if crop.text else ()
-            )
-            for crop in load_crops(path)
-        ]
     pictures = []
-    for frame in load_frames(path):
-        texts = tuple(plate.text for plate in frame.plates if plate.text)
-        label = texts if texts or not frame.plates else None
-        pictures.append(Picture(_name(frame.path, path.parent), frame.path, False, label))
+    for item in load_labels(path):
+        name = _name(item.path, path.parent)
+        if isinstance(item, LabelledCrop):
+            pictures.append(Picture(name, item.path, True, (item.text,) if item.text else ()))
+        else:
+            texts = tuple(plate.text for plate in item.plates if plate.text)
+            pictures.append(
+                Picture(name, item.path, False, texts if texts or not item.plates else None)
+            )
     return pictures
 
 

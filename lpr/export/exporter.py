@@ -59,9 +59,7 @@ class ExportOptions:
 class Exporter:
     def __init__(self, checkpoints: Mapping[str, Path], options: ExportOptions) -> None:
         self._checkpoints, self._options = checkpoints, options
-        self._networks = {
-            role: load_checkpoint(checkpoints[role], DECODERS[role]) for role in DECODERS
-        }
+        self._networks = {role: load_checkpoint(checkpoints[role], role) for role in DECODERS}
         self._eager = eager_pipeline(self._networks, options.region)
         calibration = options.calibration or list(chain(*synthetic_pictures()))
         self._calibration = at_most(calibration, CALIBRATION_PICTURES)

@@ -1,16 +1,26 @@
-"""Pictures and videos with their plates drawn on."""
+"""Pictures for people to look at, and videos, with their plates drawn on."""
 
+import base64
 from collections.abc import Sequence
-from itertools import count
 from pathlib import Path
 
 import cv2
 
 from lpr.runtime.arrays import Array
 from lpr.runtime.errors import SourceError
+from lpr.runtime.files import Folder
 from lpr.runtime.results import Plate
 
 _GREEN, _BLACK = (80, 230, 80), (0, 0, 0)
+
+
+def as_base64(pixels: Array, longest_side: int) -> str:
+    """A JPEG, for an event or a page to carry."""
+    if (scale := longest_side / max(pixels.shape[:2])) < 1:
+        size = [max(round(side * scale), 1) for side in pixels.shape[1::-1]]
+        pixels = cv2.resize(pixels, size, interpolation=cv2.INTER_AREA)
+    _, encoded = cv2.imencode(".jpg", pixels, [cv2.IMWRITE_JPEG_QUALITY, 85])
+    return base64.b64encode(encoded.tobytes()).decode()
 
 
 def draw_plates(pixels: Array, plates: Sequence[Plate]) -> Array:
@@ -37,32 +47,17 @@ class Annotator:
     """Writes into a folder, and never over a file that is there."""
 
     def __init__(self, folder: Path) -> None:
-        folder.mkdir(parents=True, exist_ok=True)
-        self._folder = folder
-        self._next: dict[str, int] = {}
+        self._folder = Folder(folder)
 
     def save_picture(self, stem: str, pixels: Array, plates: Sequence[Plate]) -> None:
-        self._claim(stem, ".jpg").write_bytes(
+        self._folder.claim(stem, ".jpg").write_bytes(
             cv2.imencode(".jpg", draw_plates(pixels, plates))[1].tobytes()
         )
 
     def open_video(self, stem: str, rate: float, pixels: Array) -> cv2.VideoWriter:
-        path = self._claim(stem, ".mp4")
+        path = self._folder.claim(stem, ".mp4")
         codec = cv2.VideoWriter.fourcc(*"mp4v")
         writer = cv2.VideoWriter(str(path.absolute()), codec, rate, (pixels.shape[1], len(pixels)))
         if not writer.isOpened():
             raise SourceError(f"{path}: OpenCV cannot write this video")
         return writer
-
-    def _claim(self, stem: str, suffix: str) -> Path:
-        name = stem + suffix
-        for number in count(self._next.get(name, 1)):
-            path = self._folder / (name if number == 1 else f"{stem}-{number}{suffix}")
-            try:
-                path.touch(exist_ok=False)
-            except FileExistsError:
-                continue
-            if number > 1:
-                self._next[name] = number + 1
-            break
-        return path

@@ -14,8 +14,8 @@ from lpr.runtime.errors import ModelError
 FORMAT_VERSION = 1
 MANIFEST = "manifest.json"
 BUILT_IN = Path(__file__).parent.parent / "models" / "default"
-DECODERS = {"rows": "east-quad", "recognizer": "ctc", "plates": "east-quad"}
-"""Each network's role, and the kind of output that it must give."""
+DECODERS = {"rows": ("east-quad",), "recognizer": ("ctc", "slots"), "plates": ("east-quad",)}
+"""Each network's role, and the kinds of output that it may give."""
 INPUT, OUTPUT = "images", "output"
 """The tensor names in every graph."""
 TENSORRT_INT8 = "int8-tensorrt"
@@ -72,8 +72,8 @@ def read_manifest(folder: Path) -> Manifest:
             files = {kind: StoredFile(**file) for kind, file in spec["files"].items()}
             fields["networks"][role] = NetworkSpec(**spec | {"files": files})
         manifest = Manifest(**fields | {"crop_filter": CropFilter(**fields["crop_filter"])})
-        for role, decoder in DECODERS.items():
-            if (found := manifest.networks[role].decoder) != decoder:
+        for role, decoders in DECODERS.items():
+            if (found := manifest.networks[role].decoder) not in decoders:
                 raise ModelError(f"{path}: this release has no {found!r} decoder for {role}")
         for file in manifest.stored_files():
             if not re.fullmatch(r"\w[\w.-]*", file.name):

@@ -16,12 +16,15 @@ from lpr.runtime.annotate import Annotator
 from lpr.runtime.boxes import Box
 from lpr.runtime.commands import EXISTING_FILE, Command, crop_option, reader_options
 from lpr.runtime.decoder import MAX_TOP_K
+from lpr.runtime.drafts import Drafts
 from lpr.runtime.errors import ImageError, SourceError
 from lpr.runtime.events import CameraEvent
-from lpr.runtime.output import FORMATS, Output, printable
+from lpr.runtime.frames import window_around
+from lpr.runtime.output import FORMATS, Output
 from lpr.runtime.pipeline import BATCH
 from lpr.runtime.reader import PlateReader
 from lpr.runtime.results import Plate
+from lpr.runtime.tables import printable
 from lpr.runtime.video import sources
 from lpr.runtime.video.tracking import FORGET_SECONDS
 from lpr.runtime.video.watcher import LOOKS_A_SECOND, Watcher
@@ -50,6 +53,7 @@ def _parse_roi(_context: click.Context, _option: click.Parameter, value: str | N
 )
 @click.option("--roi", callback=_parse_roi, metavar="X0,Y0,X1,Y1", help="Search only this box.")
 @click.option("--annotate", type=_FOLDER, help="Write pictures and videos with their plates here.")
+@click.option("--save-crops", type=_FOLDER, help="Write each plate here, with labels to correct.")
 @click.option("--known", type=EXISTING_FILE, help="Plates whose events are marked as matches.")
 @click.option("--event-crops", "crops", is_flag=True, help="Put the plate's picture in each event.")
 @click.option(
@@ -97,6 +101,7 @@ def main(
         watcher = Watcher(videos, reader, send_to=[*webhook, *mqtt], **options) if videos else None
         output = FORMATS[form]()
         annotator = Annotator(options["annotate"]) if options["annotate"] else None
+        drafts = Drafts(options["save_crops"]) if options["save_crops"] else None
         for source, fault in faults:
             _complain(output, source, fault)
         failures = len(faults)
@@ -107,6 +112,8 @@ def main(
             output.write(source, result)
             if annotator:
                 annotator.save_picture(Path(source).stem, images.load_bgr(source), result)
+            if drafts:
+                _save_crops(drafts, source, result, crop)
         if watcher:
             failures += _watch(watcher, output)
     sys.exit(1 if failures else 0)
@@ -116,6 +123,17 @@ def _complain(output: Output, source: str, fault: str) -> int:
     click.echo(printable(fault), err=True)
     output.write_error(source, fault)
     return 1
+
+
+def _save_crops(drafts: Drafts, source: str, plates: Sequence[Plate], localised: bool) -> None:
+    pixels = images.load_bgr(source)
+    if localised and not plates:
+        drafts.add(pixels, "", 0.0, source)
+    for plate in plates:
+        x0, y0, x1, y1 = window_around(plate.box, pixels.shape)
+        drafts.add(
+            pixels if localised else pixels[y0:y1, x0:x1], plate.text, plate.confidence, source
+        )
 
 
 def _sort_inputs(inputs: Sequence[str]) -> tuple[list[str], list[str], list[tuple[str, str]]]:

@@ -17,7 +17,17 @@ EXISTING_FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
 EXISTING_FOLDER = click.Path(exists=True, file_okay=False, path_type=Path)
 EXISTING_PATH = click.Path(exists=True, path_type=Path)
 NEW_FILE = click.Path(dir_okay=False, writable=True, path_type=Path)
-_OPTIONAL = {"torch", "safetensors", "tqdm", "onnx", "matplotlib"}
+_OPTIONAL = {
+    "torch",
+    "safetensors",
+    "tqdm",
+    "onnx",
+    "matplotlib",
+    "jinja2",
+    "flask",
+    "waitress",
+    "prometheus_client",
+}
 
 
 class Command(click.Command):

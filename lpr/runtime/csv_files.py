@@ -7,8 +7,15 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from lpr.runtime.errors import DataError
+from lpr.runtime.tables import printable
 
 _DELIMITERS = ",;\t|"
+_MONTH = "(Jan|Feb|Mar|Apr|May|Jun|Jul|Aug|Sep|Oct|Nov|Dec)"
+_NOT_KEPT = re.compile(
+    rf"\s*[=+@-].*|0\d+|\d{{12,}}|\d+E\d+|{_MONTH}(\d\d?|\d{{4}})|\d\d?{_MONTH}\d*", re.IGNORECASE
+)
+"""Formulas, numbers that lose digits, and dates: MAR2020 is a plate from Melaka."""
+_SPOILT = re.compile(rf"\d([.,]\d+)?[Ee]\+\d+|{_MONTH}-\d\d|\d\d?-{_MONTH}")
 
 
 def _column_name(cell: str) -> str:
@@ -58,11 +65,20 @@ def _find_header(
     raise DataError(f"{path}: no header row with the columns {', '.join(required)}")
 
 
-def plate_text(table: Path, line: int, cell: str) -> str:
+def plate_text(file: Path, line: int | None, cell: str) -> str:
     """A plate as someone typed it, in the form that the reader gives."""
-    if re.fullmatch(r"\d(\.\d+)?E\+\d+", cell, re.IGNORECASE):
-        raise DataError(f"{table}:{line}: a spreadsheet turned the plate into the number {cell}")
-    text = re.sub(r"[\s.·/\u2010-\u2015-]", "", cell)
+    place = f"{file}:{line}" if line else file
+    if _SPOILT.fullmatch(cell):
+        raise DataError(f"{place}: a spreadsheet turned the plate into {cell}; put ' before it")
+    text = re.sub(r"^'|[\s.·/\u2010-\u2015-]", "", cell)
     if stray := re.search("[^A-Za-z0-9]", text):
-        raise DataError(f"{table}:{line}: {stray[0]!r} in {cell!r} is not A to Z or 0 to 9")
+        raise DataError(f"{place}: {stray[0]!r} in {cell!r} is not A to Z or 0 to 9")
     return text.upper()
+
+
+def as_cell(value: object) -> object:
+    """With an apostrophe first, if a spreadsheet would run the text or turn it into another."""
+    if not isinstance(value, str):
+        return round(value, 4) if isinstance(value, float) else value
+    text = printable(value)
+    return f"'{text}" if _NOT_KEPT.fullmatch(text) else text

@@ -2,7 +2,9 @@
 
 from dataclasses import dataclass
 
-from lpr.runtime import ctc
+import numpy as np
+
+from lpr.runtime import ctc, slots
 from lpr.runtime.arrays import Array
 from lpr.runtime.grammar import Grammar
 from lpr.runtime.results import Candidate
@@ -12,6 +14,8 @@ CLEAR = 0.9
 GRAMMAR_ODDS = 8.0
 """How much likelier a text is, before looking, for having one of the region's formats."""
 MAX_TOP_K = 100
+SCHEMES = {"ctc": ctc, "slots": slots}
+"""How each kind of output spells a text."""
 _CONTENDERS = 5
 
 
@@ -27,17 +31,19 @@ class Reading:
 class Decoder:
     alphabet: str
     grammar: Grammar | None = None
+    kind: str = "ctc"
 
     def decode(self, probs: Array, top_k: int = 1) -> Reading | None:
         """None when the likeliest text is the empty one. `top_k` never changes the first."""
-        path, begins = ctc.greedy(probs)
-        likelihoods = {path: ctc.probability(probs, path)}
+        scheme = SCHEMES[self.kind]
+        path, begins = scheme.greedy(probs)
+        likelihoods = {path: scheme.probability(probs, path)}
         odds = {path: 1.0}
         if likelihoods[path] < CLEAR:
-            found = ctc.beam_search(probs, width=8, cutoff=5e-3)
+            found = scheme.beam_search(probs, width=8, cutoff=5e-3)
             for labels in sorted(found, key=found.__getitem__, reverse=True)[:_CONTENDERS]:
                 if labels not in likelihoods:
-                    likelihoods[labels] = ctc.probability(probs, labels)
+                    likelihoods[labels] = scheme.probability(probs, labels)
             odds = {labels: self._odds(labels) for labels in likelihoods}
         # Bayes' rule, in which every text that was not weighed keeps odds of 1.
         total = 1 + sum(likelihoods[labels] * (odds[labels] - 1) for labels in odds)
@@ -46,9 +52,12 @@ class Decoder:
         if not best:
             return None
         if top_k > 1:
-            for labels in ctc.beam_search(probs, width=2 * top_k + 4, cutoff=1e-7):
+            # Enough of the likeliest cells for the best path, its shifts, and each rival.
+            cells = min(len(probs) + 2 * len(best) + 4 * top_k, probs.size)
+            cutoff = max(float(np.partition(probs, -cells, axis=None)[-cells]), 1e-12)
+            for labels in scheme.beam_search(probs, 2 * top_k + 2, cutoff):
                 if labels not in posterior:
-                    posterior[labels] = ctc.probability(probs, labels) / total
+                    posterior[labels] = scheme.probability(probs, labels) / total
 
         others = sorted(posterior.keys() - {best, ()}, key=lambda k: (-posterior[k], k))
         candidates = tuple(
@@ -56,8 +65,8 @@ class Decoder:
             for labels in [best, *others[: top_k - 1]]
         )
         if best != path:
-            begins = ctc.align(probs, best)
-        each = ctc.character_confidences(probs, best, begins)
+            begins = scheme.align(probs, best)
+        each = scheme.character_confidences(probs, best, begins)
         return Reading(candidates, begins, tuple([max(p, posterior[best]) for p in each]))
 
     def _odds(self, labels: ctc.Labels) -> float:

@@ -1,7 +1,8 @@
-"""Writing a file so that a reader, or a kill, never meets half of it."""
+"""Writing files so that nothing is lost: never half of one, and never over another."""
 
 import os
 import uuid
+from itertools import count
 from pathlib import Path
 
 
@@ -16,3 +17,24 @@ def write_atomically(path: Path, data: bytes) -> None:
         partial.replace(path)
     finally:
         partial.unlink(missing_ok=True)
+
+
+class Folder:
+    def __init__(self, path: Path) -> None:
+        path.mkdir(parents=True, exist_ok=True)
+        self._path = path
+        self._next: dict[str, int] = {}
+
+    def claim(self, stem: str, suffix: str) -> Path:
+        """A new empty file, numbered if the name is taken."""
+        name = stem + suffix
+        for number in count(self._next.get(name, 1)):
+            path = self._path / (name if number == 1 else f"{stem}-{number}{suffix}")
+            try:
+                path.touch(exist_ok=False)
+            except FileExistsError:
+                continue
+            if number > 1:
+                self._next[name] = number + 1
+            break
+        return path

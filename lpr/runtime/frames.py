@@ -57,13 +57,18 @@ def is_plausible(plate: Plate, score: float) -> bool:
     return score**4 * plate.confidence >= 0.15
 
 
+def window_around(box: Box, shape: tuple[int, ...]) -> tuple[int, int, int, int]:
+    """The part of a frame that is the crop of the plate in `box`."""
+    x0, y0, x1, y1 = box
+    dx, dy = _MARGIN[0] * (x1 - x0), _MARGIN[1] * (y1 - y0)
+    return clipped((x0 - dx, y0 - dy, x1 + dx, y1 + dy), shape)
+
+
 def _find_and_read(pipeline: Pipeline, frame: Grey, top_k: int) -> list[tuple[float, Plate]]:
     assert pipeline.plates is not None
     found, windows = [], []
     for detection in find_plates(pipeline.plates, frame, pipeline.plate_threshold):
-        x0, y0, x1, y1 = detection.box
-        dx, dy = _MARGIN[0] * (x1 - x0), _MARGIN[1] * (y1 - y0)
-        window = clipped((x0 - dx, y0 - dy, x1 + dx, y1 + dy), frame.shape)
+        window = window_around(detection.box, frame.shape)
         if min(window[2] - window[0], window[3] - window[1]) >= _MIN_HEIGHT:
             found.append(detection)
             windows.append(window)

@@ -31,11 +31,16 @@ def load_bgr(image: ImageLike) -> Array:
     return cv2.cvtColor(pixels, cv2.COLOR_GRAY2BGR) if pixels.ndim == 2 else pixels[..., :3]
 
 
+def decode_image(data: bytes | bytearray | memoryview, name: str) -> Array:
+    """A file's bytes as BGR or grey. Errors call it `name`."""
+    return _decode(io.BufferedReader(io.BytesIO(data)), name)
+
+
 def _load(image: ImageLike) -> Array:
     if isinstance(image, np.ndarray):
         return _from_array(image)
     if isinstance(image, bytes | bytearray | memoryview):
-        return _decode(io.BufferedReader(io.BytesIO(image)), "image bytes")
+        return decode_image(image, "image bytes")
     if not isinstance(image, str | os.PathLike):
         raise ImageError(f"expected an array, a path or encoded bytes, got {type(image).__name__}")
     try:

@@ -6,13 +6,10 @@ import sys
 from collections.abc import Sequence
 from typing import Any
 
+from lpr.runtime.csv_files import as_cell
 from lpr.runtime.events import CameraEvent, Event
 from lpr.runtime.results import Plate
-
-
-def printable(text: str) -> str:
-    """On one line, with nothing that a terminal would obey."""
-    return text if text.isprintable() else repr(text)[1:-1]
+from lpr.runtime.tables import printable
 
 
 class Table:
@@ -81,15 +78,7 @@ class Csv:
             | {"source": source}
             | dict(zip(("x0", "y0", "x1", "y1"), fields.get("box", ()), strict=False))
         )
-        self._writer.writerow({name: _as_cell(fields.get(name)) for name in self.COLUMNS})
-
-
-def _as_cell(value: object) -> object:
-    """A spreadsheet runs text that starts like a formula, unless an apostrophe comes first."""
-    if not isinstance(value, str):
-        return round(value, 4) if isinstance(value, float) else value
-    text = printable(value)
-    return f"'{text}" if text.lstrip().startswith(("=", "+", "-", "@")) else text
+        self._writer.writerow({name: as_cell(fields.get(name)) for name in self.COLUMNS})
 
 
 Output = Table | JsonLines | Csv

@@ -76,11 +76,15 @@ class Pipeline:
     def _read_batch(self, crops: Sequence[Grey], top_k: int) -> list[Plate | None]:
         rows = self.find_rows(crops)
         height, width = self.recognizer.height, self.recognizer.width
-        strips = {
-            i: lay_out_strip(crop, self.crop_filter.enlarge(rows[i]), height, width)
-            for i, crop in enumerate(crops)
-            if len(rows[i])
-        }
+        strips = {}
+        for i, crop in enumerate(crops):
+            if not len(rows[i]):
+                continue
+            if self.decoder.kind == "ctc":
+                strips[i] = lay_out_strip(crop, self.crop_filter.enlarge(rows[i]), height, width)
+            else:  # it reads the whole plate, and does not say where a row ends
+                strips[i] = stretch(crop, height, width), [width]
+                rows[i] = np.concatenate([rows[i][:1, :2], rows[i][-1:, 2:]], axis=1)
         plates: list[Plate | None] = [None] * len(crops)
         if strips:
             outputs = self.recognizer.run(as_batch([strip for strip, _ in strips.values()]))

@@ -54,7 +54,7 @@ class PlateReader:
             rows=networks["rows"],
             recognizer=networks["recognizer"],
             plates=networks["plates"],
-            decoder=Decoder(manifest.alphabet, grammar),
+            decoder=Decoder(manifest.alphabet, grammar, manifest.networks["recognizer"].decoder),
             crop_filter=manifest.crop_filter,
             row_threshold=manifest.row_threshold,
             plate_threshold=manifest.plate_threshold,

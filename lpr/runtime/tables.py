@@ -18,3 +18,8 @@ def format_table(header: Sequence[str], rows: Sequence[Sequence[object]]) -> str
 
 def percent(share: float | None) -> str:
     return "-" if share is None else f"{share:.1%}"
+
+
+def printable(text: str) -> str:
+    """On one line, with nothing that a terminal would obey."""
+    return text if text.isprintable() else repr(text)[1:-1]

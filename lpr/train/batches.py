@@ -5,7 +5,7 @@ from random import Random
 
 import numpy as np
 
-from lpr.runtime import ctc
+from lpr.runtime import ctc, slots
 from lpr.runtime.arrays import Array, Grey, Quads
 from lpr.runtime.crop_filter import MAX_REGIONS, CropFilter
 from lpr.runtime.pipeline import as_batch
@@ -26,10 +26,13 @@ class Batches:
     real_share: float
     size: int
     seed: int
+    augment: bool = True
+    """Without it, real crops are left as they are, and synthetic plates are clean and head on."""
 
     def __getitem__(self, step: int) -> tuple[Array, Array]:
         rng = Random(f"{self.seed}/{step}")
-        example = self._strip if self.network.decoder == "ctc" else self._crop
+        examples = {"east-quad": self._crop, "ctc": self._strip, "slots": self._whole}
+        example = examples[self.network.decoder]
         images, targets = zip(*[example(rng) for _ in range(self.size)], strict=True)
         padded = np.zeros(
             (self.size, max(1, *map(len, targets)), *targets[0].shape[1:]), targets[0].dtype
@@ -42,8 +45,9 @@ class Batches:
         if rng.random() < decoys:
             return self.generator.decoy(rng)
         if self.real and rng.random() < self.real_share:
-            return self.real.draw(rng, self.generator.backdrops, stacked)
-        return self.generator.plate(rng, two_rows)
+            backdrops = self.generator.backdrops
+            return self.real.draw(rng, backdrops, stacked) if self.augment else self.real.pick(rng)
+        return (self.generator.plate if self.augment else self.generator.face)(rng, two_rows)
 
     def _crop(self, rng: Random) -> tuple[Grey, Array]:
         sample = self._draw(rng, decoys=0.1, two_rows=0.45, stacked=0.25)
@@ -58,9 +62,18 @@ class Batches:
             tall, wide = sample.image.shape
             x, y = wide * rng.uniform(0, 0.25), tall * rng.uniform(0.1, 0.35)
             rows = upright(x, y, wide - x, tall - y)
-        quads = CropFilter().enlarge(_misplace(rows, rng))
+        quads = CropFilter().enlarge(_misplace(rows, rng) if self.augment else rows)
         strip, _ = lay_out_strip(sample.image, quads, self.network.height, self.network.width)
-        return strip, np.array(ctc.encode(sample.text, self.network.settings["alphabet"]), np.int64)
+        return strip, self._encode(sample.text)
+
+    def _whole(self, rng: Random) -> tuple[Grey, Array]:
+        while not slots.fits((sample := self._draw(rng, 0.01, 0.25, 0.0)).text):
+            pass
+        image = stretch(sample.image, self.network.height, self.network.width)
+        return image, self._encode(sample.text.rjust(slots.POSITIONS, "0"))
+
+    def _encode(self, text: str) -> Array:
+        return np.array(ctc.encode(text, self.network.settings["alphabet"]), np.int64)
 
 
 def _misplace(rows: Quads, rng: Random) -> Quads:

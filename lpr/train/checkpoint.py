@@ -8,6 +8,7 @@ from safetensors import SafetensorError, safe_open
 from safetensors.torch import save
 from torch import Tensor
 
+from lpr.runtime.bundle import DECODERS
 from lpr.runtime.errors import ModelError
 from lpr.runtime.files import write_atomically
 from lpr.train.networks import ARCHITECTURES, PlateNetwork
@@ -45,14 +46,14 @@ def save_checkpoint(network: PlateNetwork, path: Path, training: dict[str, Any])
     write_atomically(path, pack(network.state_dict(), record))
 
 
-def load_checkpoint(path: Path, decoder: str) -> PlateNetwork:
-    """The network, ready to evaluate. `decoder` is the kind of output that the caller needs."""
+def load_checkpoint(path: Path, role: str) -> PlateNetwork:
+    """The network, ready to evaluate, if it can play `role`."""
     tensors, record = unpack(path)
     try:
         network = ARCHITECTURES[record["architecture"]](**record["settings"])
         network.load_state_dict(tensors)
     except (KeyError, TypeError, RuntimeError) as error:
         raise ModelError(f"{path}: holds no network that this release knows ({error!r})") from error
-    if network.decoder != decoder:
-        raise ModelError(f"{path}: this network's output is {network.decoder}, not {decoder}")
+    if network.decoder not in DECODERS[role]:
+        raise ModelError(f"{path}: {network.architecture} is not an architecture for {role}")
     return network.eval()

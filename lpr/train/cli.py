@@ -8,6 +8,7 @@ import click
 from lpr.runtime.commands import (
     EXISTING_FILE,
     EXISTING_FOLDER,
+    EXISTING_PATH,
     NEW_FILE,
     Command,
     region_option,
@@ -18,36 +19,54 @@ from lpr.runtime.commands import (
 @click.command(cls=Command, context_settings={"show_default": True})
 @click.argument("role", type=click.Choice(["recognizer", "rows", "plates"]))
 @click.option("--out", type=NEW_FILE, required=True, help="The checkpoint to write.")
-@click.option("--data", type=EXISTING_FILE, help="CSV of real crops; for plates, of frames.")
+@click.option("--data", type=EXISTING_PATH, help="Labelled crops or frames: a CSV or a folder.")
 @click.option(
     "--val",
-    type=EXISTING_FILE,
+    type=EXISTING_PATH,
     multiple=True,
-    help="CSV like --data. Default: 15% of --data.",
+    help="Labels like --data. Default: 15% of --data.",
 )
 @click.option(
     "--arch",
-    type=click.Choice(["compact", "thesis", "east"]),
+    type=click.Choice(["compact", "thesis", "convnet", "convnet-rnn", "east"]),
     help="Start this architecture afresh, instead of fine-tuning.",
+)
+@click.option("--width", type=click.FloatRange(0.01, 2), help="For convnets: scale each layer. [1]")
+@click.option(
+    "--input-size",
+    type=click.IntRange(32, 512),
+    nargs=2,
+    metavar="W H",
+    help="For convnets. [240 120]",
+)
+@click.option(
+    "--cnn", type=EXISTING_FILE, help="For convnet-rnn: a trained convnet, to hold fixed."
 )
 @click.option("--rows", type=EXISTING_FILE, help="Row detector to use or start from. [built in]")
 @click.option(
     "--recognizer", type=EXISTING_FILE, help="Recogniser to use or start from. [built in]"
 )
 @click.option("--plates", type=EXISTING_FILE, help="Plate finder to start from. [built in]")
-@click.option("--crops", type=EXISTING_FILE, help="For plates: CSV of real crops to set in scenes.")
+@click.option("--crops", type=EXISTING_PATH, help="For plates: labelled crops to set in scenes.")
 @click.option("--steps", type=click.IntRange(1), default=1000)
 @click.option("--batch-size", type=click.IntRange(2, 8192), default=48)
 @click.option(
+    "--optimizer",
+    type=click.Choice(["muon", "adadelta", "sgd"]),
+    default="muon",
+    help="adadelta and sgd come with their papers' schedules.",
+)
+@click.option(
     "--learning-rate",
     type=click.FloatRange(0, 1, min_open=True),
-    help="Default: 0.004 afresh, 0.0005 to fine-tune.",
+    help="Default: with muon, 0.004 afresh and 0.0005 to fine-tune; else the paper's.",
 )
+@click.option("--augment/--no-augment", default=True, help="Vary angle, framing, light and blur.")
 @click.option("--real-share", type=click.FloatRange(0, 1), default=0.35, help="Of each batch.")
 @click.option(
     "--favour", multiple=True, help="Draw crops whose source starts so six times as often."
 )
-@click.option("--scenes", type=EXISTING_FILE, help="CSV of frames, for backgrounds and decoys.")
+@click.option("--scenes", type=EXISTING_PATH, help="Labelled frames, for backgrounds and decoys.")
 @click.option(
     "--fonts", type=EXISTING_FOLDER, multiple=True, help="Folder of fonts. Default: the system's."
 )
@@ -62,8 +81,13 @@ def main(role: str, arch: str | None, out: Path, overwrite: bool, **options: Any
     """Train or fine-tune a network. Run the same command again to resume it."""
     if arch and (arch == "east") != (role != "recognizer"):
         raise click.UsageError(f"--arch {arch} is not an architecture for {role}")
-    if role == "plates" and not options["data"]:
-        raise click.UsageError("plates needs --data, a CSV of frames")
+    if role == "plates" and not (options["data"] and options["augment"]):
+        raise click.UsageError("plates needs --data, with labelled frames, and always augments")
+    sized = options["width"] or options["input_size"]
+    if sized and (options["cnn"] or arch not in ("convnet", "convnet-rnn")):
+        raise click.UsageError("--width and --input-size are for a new convnet or convnet-rnn")
+    if options["cnn"] and arch != "convnet-rnn":
+        raise click.UsageError("--cnn is for --arch convnet-rnn")
 
     from tqdm.contrib.logging import logging_redirect_tqdm
 
@@ -73,5 +97,5 @@ def main(role: str, arch: str | None, out: Path, overwrite: bool, **options: Any
     if out.exists() and not overwrite and not resume_path(out).exists():
         raise click.UsageError(f"{out} exists; choose another --out, or add --overwrite")
     with logging_redirect_tqdm():
-        verdict = Job(role=role, arch=arch, out=out, **options).run()
-    click.echo(f"{out}: {verdict.summary if verdict else 'not validated'}")
+        for line in Job(role=role, arch=arch, out=out, **options).run():
+            click.echo(line)

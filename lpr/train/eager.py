@@ -6,7 +6,7 @@ import torch
 
 from lpr.runtime.arrays import Array
 from lpr.runtime.backends import Options
-from lpr.runtime.bundle import DECODERS, Bundle
+from lpr.runtime.bundle import Bundle
 from lpr.runtime.decoder import Decoder
 from lpr.runtime.errors import BackendError
 from lpr.runtime.grammar import Grammar
@@ -29,7 +29,8 @@ def as_network(module: PlateNetwork) -> Network:
 def eager_pipeline(networks: Mapping[str, PlateNetwork], region: str | None) -> Pipeline:
     """The pipeline over networks that are not in a bundle yet, given by role."""
     recognizer = networks["recognizer"]
-    decoder = Decoder(recognizer.settings["alphabet"], Grammar(region) if region else None)
+    grammar = Grammar(region) if region else None
+    decoder = Decoder(recognizer.settings["alphabet"], grammar, recognizer.decoder)
     plates = as_network(networks["plates"]) if "plates" in networks else None
     return Pipeline(as_network(networks["rows"]), as_network(recognizer), decoder, plates=plates)
 
@@ -43,7 +44,7 @@ class CpuSession:
         if options.threads:
             torch.set_num_threads(options.threads)
         self.precision = precision
-        module = load_checkpoint(bundle.path(role, "checkpoint"), DECODERS[role])
+        module = load_checkpoint(bundle.path(role, "checkpoint"), role)
         self.run = as_network(module.to(self.device)).run
 
     def close(self) -> None:

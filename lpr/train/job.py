@@ -1,34 +1,41 @@
 """One training run, put together from its options."""
 
 import json
+import logging
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import Any
 
 import cv2
 import torch
 
-from lpr.dataset.labels import hold_out, load_crops, load_frames
-from lpr.runtime.bundle import DECODERS, Bundle
-from lpr.runtime.errors import BackendError
+from lpr.dataset.labels import LabelledCrop, hold_out
+from lpr.dataset.loading import load_crops, load_frames
+from lpr.runtime import slots
+from lpr.runtime.bundle import Bundle
+from lpr.runtime.errors import ModelError
 from lpr.train.batches import Batches
 from lpr.train.checkpoint import load_checkpoint
 from lpr.train.eager import as_network, eager_pipeline
-from lpr.train.loop import Judge, Schedule, Trainer
+from lpr.train.loop import Judge, Trainer
 from lpr.train.networks import ARCHITECTURES, PlateNetwork
+from lpr.train.networks.convnet import ConvNet, ConvNetRnn
 from lpr.train.networks.east import FOR_FRAMES
 from lpr.train.real import RealPlates, load_patches, load_small
 from lpr.train.scenes import SceneBatches
+from lpr.train.schedule import Schedule
 from lpr.train.synthetic.backdrops import Backdrops
 from lpr.train.synthetic.generator import Generator
 from lpr.train.synthetic.lettering import FONT_FOLDERS, Lettering
+from lpr.train.team import join_team
 from lpr.train.validation import Verdict, judge_boxes, judge_reads
 
 _FREE_TO_CHANGE = ("out", "check_every", "device", "workers", "threads")
 _TOLERANCE = {"rows": 1, "recognizer": 2}
 """Edits between read and label at which derived rows are still trusted. Near misses teach the
 recogniser most, but may mean that a row's end was cut off."""
+log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
@@ -40,13 +47,18 @@ class Job:
     data: Path | None
     val: Sequence[Path]
     arch: str | None
+    width: float | None
+    input_size: tuple[int, int] | None
+    cnn: Path | None
     rows: Path | None
     recognizer: Path | None
     plates: Path | None
     crops: Path | None
     steps: int
     batch_size: int
+    optimizer: str
     learning_rate: float | None
+    augment: bool
     real_share: float
     favour: Sequence[str]
     scenes: Path | None
@@ -58,34 +70,68 @@ class Job:
     region: str | None
     threads: int | None
 
-    def run(self) -> Verdict | None:
-        """Train, and return how the checkpoint that was kept did on the validation pictures."""
-        device = self._prepare_device()
+    def run(self) -> list[str]:
+        """Train, and say how the network did on the validation pictures, before and after."""
+        cv2.setNumThreads(1)  # the pictures are too small to share out
+        torch.set_flush_denormal(True)
+        if self.threads:
+            torch.set_num_threads(self.threads)
         torch.manual_seed(self.seed)
-        settings = FOR_FRAMES if self.role == "plates" else {}
-        network = ARCHITECTURES[self.arch](**settings) if self.arch else self._load(self.role)
-        network.to(device, memory_format=torch.channels_last)  # type: ignore[call-overload]
-        rate = self.learning_rate or (0.004 if self.arch else 0.0005)
-        schedule = Schedule(self.steps, rate, self.check_every)
-        trainer = Trainer(network, schedule, self.out, self._recipe())
-        if self.role == "plates" and self.data:
-            trainer.run(*self._for_frames(self.data), self.workers)
-        else:
-            trainer.run(*self._for_crops(network), self.workers)
-        return trainer.best
+        with join_team(self.device) as team:
+            network = self._network()
+            network.to(team.device, memory_format=torch.channels_last)  # type: ignore[call-overload]
+            rate = self.learning_rate or Schedule.usual_rate(self.optimizer, bool(self.arch))
+            schedule = Schedule(self.steps, self.check_every, self.optimizer, rate)
+            trainer = Trainer(network, schedule, team, self.out, self._recipe(team.size))
+            if self.role == "plates" and self.data:
+                trainer.run(*self._for_frames(self.data), self.workers)
+            else:
+                trainer.run(*self._for_crops(network), self.workers)
+        if not trainer.first or not trainer.best:
+            return [f"{self.out}: not validated"] if team.leads else []
+        return [f"before: {trainer.first.summary}", f"after:  {trainer.best.summary}"]
+
+    def _network(self) -> PlateNetwork:
+        if self.cnn:
+            cnn = load_checkpoint(self.cnn, self.role)
+            if cnn.architecture != ConvNet.architecture:
+                raise ModelError(f"{self.cnn}: --cnn needs a convnet, not {cnn.architecture}")
+            return ConvNetRnn.over(cnn)
+        if not self.arch:
+            return self._load(self.role)
+        settings: dict[str, Any] = dict(FOR_FRAMES) if self.role == "plates" else {}
+        if self.width:
+            settings["scale"] = self.width
+        if self.input_size:
+            settings["width"], settings["height"] = self.input_size
+        return ARCHITECTURES[self.arch](**settings)
 
     def _for_crops(self, network: PlateNetwork) -> tuple[Batches, Judge | None]:
         crops = load_crops(self.data) if self.data else []
         held_out = [crop for path in self.val for crop in load_crops(path)]
         if crops and not held_out:
             crops, held_out = hold_out(crops, lambda crop: crop.text)
+            log.info("holding out %d crops, by plate number, to validate on", len(held_out))
+        if network.decoder == "slots":
+            crops = _fit_slots(crops)
         given = {role: self._load(role) for role in _TOLERANCE} if held_out else {}
         real = None
         if crops:
-            teacher = eager_pipeline(given, self.region)
+            # A whole-plate reader does not tell rows apart, so the built-in one derives them.
+            whole = given["recognizer"].decoder == "slots"
+            built_in = (
+                {"recognizer": replace(self, recognizer=None)._load("recognizer")} if whole else {}
+            )
+            teacher = eager_pipeline(given | built_in, self.region)
             real = RealPlates(crops, teacher, _TOLERANCE[self.role], self.favour)
         batches = Batches(
-            network, self._generator(), real, self.real_share, self.batch_size, self.seed
+            network,
+            self._generator(),
+            real,
+            self.real_share,
+            self.batch_size,
+            self.seed,
+            self.augment,
         )
 
         def judge(candidate: PlateNetwork) -> Verdict:
@@ -104,7 +150,7 @@ class Job:
                 lambda frame: "".join(plate.text for plate in frame.plates) or frame.path.name,
             )
         crops = [
-            load_small(crop.path)
+            load_small(crop)
             for crop in (load_crops(self.crops) if self.crops else ())
             if crop.text and crop.source.startswith(tuple(self.favour) or "")
         ]
@@ -117,22 +163,20 @@ class Job:
         backdrops = Backdrops(load_patches(self.scenes) if self.scenes else ())
         return Generator(Lettering(self.fonts or FONT_FOLDERS), backdrops, self.region)
 
-    def _prepare_device(self) -> str:
-        if self.device == "cuda" and not torch.cuda.is_available():
-            raise BackendError("--device cuda: PyTorch finds no CUDA device")
-        cv2.setNumThreads(1)  # the pictures are too small to share out
-        torch.set_flush_denormal(True)
-        if self.threads:
-            torch.set_num_threads(self.threads)
-        return "cuda" if self.device != "cpu" and torch.cuda.is_available() else "cpu"
-
     def _load(self, role: str) -> PlateNetwork:
         path = getattr(self, role) or Bundle().path(role, "checkpoint")
-        return load_checkpoint(path, DECODERS[role])
+        return load_checkpoint(path, role)
 
-    def _recipe(self) -> dict[str, Any]:
+    def _recipe(self, processes: int) -> dict[str, Any]:
         """The options that a resumed run must share with the first."""
         options = {
             name: value for name, value in asdict(self).items() if name not in _FREE_TO_CHANGE
         }
-        return json.loads(json.dumps(options, default=str))
+        return json.loads(json.dumps(options | {"processes": processes}, default=str))
+
+
+def _fit_slots(crops: Sequence[LabelledCrop]) -> list[LabelledCrop]:
+    for crop in crops:
+        if not slots.fits(crop.text):
+            log.info("%s: left out, %s is too long or starts with 0", crop.path, crop.text)
+    return [crop for crop in crops if slots.fits(crop.text)]

@@ -2,7 +2,7 @@
 
 import logging
 from collections.abc import Callable
-from dataclasses import asdict, dataclass
+from dataclasses import asdict
 from pathlib import Path
 from typing import Any, cast
 
@@ -15,25 +15,14 @@ from lpr.runtime.errors import ModelError
 from lpr.runtime.files import write_atomically
 from lpr.train.batches import Batches
 from lpr.train.checkpoint import pack, save_checkpoint, unpack
-from lpr.train.muon import Muon
 from lpr.train.networks import PlateNetwork
 from lpr.train.scenes import SceneBatches
+from lpr.train.schedule import Schedule
+from lpr.train.team import Team
 from lpr.train.validation import Verdict
 
 Judge = Callable[[PlateNetwork], Verdict]
 log = logging.getLogger(__name__)
-
-
-@dataclass(frozen=True)
-class Schedule:
-    steps: int
-    learning_rate: float
-    check_every: int
-
-    def rate_at(self, step: int) -> float:
-        """A short warm-up, a plateau, and a straight fall over the last 70%."""
-        warm_up = (step + 1) / min(200, self.steps / 10)
-        return self.learning_rate * min(warm_up, 1.0, 0.01 + (1 - step / self.steps) / 0.7)
 
 
 def resume_path(out: Path) -> Path:
@@ -51,50 +40,64 @@ class Trainer:
     """Writes the best network so far to `out`, and all that a restart needs beside it."""
 
     def __init__(
-        self, network: PlateNetwork, schedule: Schedule, out: Path, recipe: dict[str, Any]
-    ):
-        self.network, self.schedule, self.out, self.recipe = network, schedule, out, recipe
+        self,
+        network: PlateNetwork,
+        schedule: Schedule,
+        team: Team,
+        out: Path,
+        recipe: dict[str, Any],
+    ) -> None:
+        self.network, self.schedule, self.team = network, schedule, team
+        self.out, self.recipe = out, recipe
         decay = 1 - 1 / min(max(schedule.steps / 25, 1), 500)
         average = AveragedModel(network, multi_avg_fn=get_ema_multi_avg_fn(decay), use_buffers=True)
         self.average = average.eval()
-        named = dict(network.named_parameters())
-        hidden = [n for n, p in named.items() if p.ndim > 1 and p.shape[1] > 1 and "head" not in n]
-        rate = schedule.learning_rate
-        self.optimizers = [
-            Muon([named[name] for name in hidden], rate, weight_decay=0.05),
-            torch.optim.AdamW(
-                [p for n, p in named.items() if n not in hidden], rate, weight_decay=0.01
-            ),
-        ]
+        self.optimizers = schedule.optimizers(network)
         self._modules = torch.nn.ModuleDict({"network": network, "average": self.average})
         self.step = 0
+        self.first: Verdict | None = None
         self.best: Verdict | None = None
-        if resume_path(out).exists():
+        if team.leads and resume_path(out).exists():
             self._resume()
+        self.step = team.leaders(self.step)
+        for optimizer in self.optimizers:
+            optimizer.load_state_dict(team.leaders(optimizer.state_dict()))
+        self._loss = team.loss_of(network)
 
     def run(self, batches: Batches | SceneBatches, judge: Judge | None, workers: int) -> None:
         """Without a `judge`, the last checkpoint is the one kept."""
-        device = next(self.network.parameters()).device
-        steps = range(self.step, self.schedule.steps)
-        loader = DataLoader(cast(Dataset[Any], batches), None, sampler=steps, num_workers=workers)
-        if judge and not self.step:
+        steps, team = self.schedule.steps, self.team
+        own = range(self.step * team.size + team.rank, steps * team.size, team.size)
+        loader = DataLoader(cast(Dataset[Any], batches), None, sampler=own, num_workers=workers)
+        if team.leads and judge and not self.step:
             self._check(judge)
+            self.first = self.best
+            self._save_progress()
         self.network.train()
         mean_loss = None
-        bar = tqdm(loader, initial=self.step, total=self.schedule.steps, unit="step", mininterval=1)
+        bar = tqdm(
+            loader,
+            initial=self.step,
+            total=steps,
+            unit="step",
+            mininterval=1,
+            disable=not team.leads,
+        )
         for images, targets in bar:
-            loss = self._learn(images.to(device), targets.to(device), batches.seed)
+            loss = self._learn(images.to(team.device), targets.to(team.device), batches.seed)
             mean_loss = loss if mean_loss is None else 0.99 * mean_loss + 0.01 * loss
             bar.set_postfix(loss=f"{mean_loss:.3f}", refresh=False)
-            if self.step % self.schedule.check_every == 0 or self.step == self.schedule.steps:
+            if team.leads and (self.step % self.schedule.check_every == 0 or self.step == steps):
                 self._check(judge)
                 self._save_progress()
-        resume_path(self.out).unlink()
+        if team.leads:
+            resume_path(self.out).unlink()
 
     def _learn(self, images: torch.Tensor, targets: torch.Tensor, seed: int) -> float:
-        torch.manual_seed(hash((seed, self.step)))  # for dropout
-        with torch.autocast(images.device.type, torch.bfloat16, _has_bfloat16(images.device)):
-            loss = self.network.loss(images, targets)
+        torch.manual_seed(hash((seed, self.step, self.team.rank)))  # for dropout
+        narrow = torch.autocast(images.device.type, torch.bfloat16, _has_bfloat16(images.device))
+        with narrow:
+            loss = self._loss(images, targets)
         if not loss.isfinite():
             raise ModelError(f"the loss is not finite at step {self.step}; lower --learning-rate")
         self.network.zero_grad()
@@ -102,7 +105,8 @@ class Trainer:
         torch.nn.utils.clip_grad_norm_(self.network.parameters(), 10.0)
         for optimizer in self.optimizers:
             optimizer.param_groups[0]["lr"] = self.schedule.rate_at(self.step)
-            optimizer.step()
+            with narrow:  # for Muon's matrix products; the weights stay in float32
+                optimizer.step()
         self.average.update_parameters(self.network)
         self.step += 1
         return loss.item()
@@ -122,7 +126,8 @@ class Trainer:
         for i, optimizer in enumerate(self.optimizers):
             for index, state in optimizer.state_dict()["state"].items():
                 tensors |= {f"{i}/{index}/{name}": value for name, value in state.items()}
-        record = {"step": self.step, "best": self.best and asdict(self.best), "recipe": self.recipe}
+        verdicts = [verdict and asdict(verdict) for verdict in (self.first, self.best)]
+        record = {"step": self.step, "verdicts": verdicts, "recipe": self.recipe}
         write_atomically(resume_path(self.out), pack(tensors, record))
 
     def _resume(self) -> None:
@@ -146,5 +151,6 @@ class Trainer:
         self._modules.load_state_dict(modules)
         for optimizer, state in zip(self.optimizers, states, strict=True):
             optimizer.load_state_dict(state)
-        self.step, self.best = record["step"], record["best"] and Verdict(**record["best"])
+        self.step = record["step"]
+        self.first, self.best = (verdict and Verdict(**verdict) for verdict in record["verdicts"])
         log.info("resuming from step %d", self.step)

@@ -1,6 +1,6 @@
 """Muon (Jordan et al. 2024): momentum, orthogonalised for each weight matrix.
 
-torch.optim.Muon takes no convolution kernels and works in bfloat16, which most CPUs emulate.
+torch.optim.Muon takes no convolution kernels and always works in bfloat16, which most CPUs emulate.
 """
 
 from collections.abc import Iterable

@@ -12,7 +12,8 @@ from random import Random
 import cv2
 import numpy as np
 
-from lpr.dataset.labels import LabelledCrop, load_frames
+from lpr.dataset.labels import LabelledCrop
+from lpr.dataset.loading import load_frames
 from lpr.dataset.metrics import edit_distance
 from lpr.runtime.arrays import Grey
 from lpr.runtime.boxes import cover
@@ -44,8 +45,8 @@ def derive_rows(
     return Sample(image, np.array([row.corners for row in plate.rows], np.float32), crop.text)
 
 
-def load_small(path: Path) -> Grey:
-    image = load_grey(path)
+def load_small(crop: LabelledCrop) -> Grey:
+    image = crop.load()
     if (scale := _MAX_WIDTH / max(image.shape)) >= 1:
         return image
     size = [max(round(side * scale), 1) for side in image.shape[::-1]]
@@ -64,7 +65,7 @@ class RealPlates:
     ) -> None:
         """Crops whose source starts with one of `favour` are drawn FAVOUR times as often."""
         log.info("finding the rows in %d real crops", len(crops))
-        images = [load_small(crop.path) for crop in crops]
+        images = [load_small(crop) for crop in crops]
         derived = [
             (crop, derive_rows(crop, image, plate, tolerance))
             for crop, image, plate in zip(crops, images, pipeline.read(images), strict=True)
@@ -88,8 +89,12 @@ class RealPlates:
             )
         )
 
+    def pick(self, rng: Random) -> Sample:
+        """A crop as it is."""
+        return rng.choices(self._samples, cum_weights=self._weights)[0]
+
     def draw(self, rng: Random, backdrops: Backdrops, stack_share: float = 0.0) -> Sample:
-        (sample,) = rng.choices(self._samples, cum_weights=self._weights)
+        sample = self.pick(rng)
         if not sample.text:
             return replace(sample, image=degrade(sample.image, 10, rng, strength=0.5))
         stacked = len(sample.rows) == 1 and rng.random() < stack_share

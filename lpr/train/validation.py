@@ -22,7 +22,7 @@ class Verdict:
 def judge_reads(pipeline: Pipeline, crops: Sequence[LabelledCrop]) -> Verdict:
     """By the mean probability given to the label, which is less noisy than accuracy."""
     probability, right = 0.0, 0
-    plates = pipeline.read((load_grey(crop.path) for crop in crops), top_k=3)
+    plates = pipeline.read((crop.load() for crop in crops), top_k=3)
     for crop, plate in zip(crops, plates, strict=True):
         odds = {c.text: c.probability for c in plate.candidates} if plate else {"": 1.0}
         probability += odds.get(crop.text, 0.0) / len(crops)

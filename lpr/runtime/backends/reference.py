@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from lpr.runtime import ctc
 from lpr.runtime.arrays import Array
 from lpr.runtime.backends import Session
-from lpr.runtime.bundle import DECODERS, Bundle
+from lpr.runtime.bundle import Bundle
+from lpr.runtime.decoder import SCHEMES
 from lpr.runtime.east import decode_regions
 from lpr.runtime.errors import PrecisionError
 from lpr.runtime.preprocess import side_lengths
@@ -13,12 +13,12 @@ from lpr.runtime.preprocess import side_lengths
 _ENOUGH = 0.75
 
 
-def _same_meaning(role: str, expected: Array, found: Array) -> bool:
+def _same_meaning(decoder: str, expected: Array, found: Array) -> bool:
     """Raw values drift with the precision; what they decode to should not."""
     if np.allclose(found, expected, atol=0.02, rtol=0.02):
         return True
-    if DECODERS[role] == "ctc":
-        return ctc.greedy(found)[0] == ctc.greedy(expected)[0]
+    if scheme := SCHEMES.get(decoder):
+        return scheme.greedy(found)[0] == scheme.greedy(expected)[0]
     return _has_regions_of(found, expected) and _has_regions_of(expected, found)
 
 
@@ -40,7 +40,8 @@ def check_session(session: Session, bundle: Bundle, role: str) -> None:
     name = f"the {session.precision} {role} network"
     if found.shape != expected.shape or not np.isfinite(found).all():
         raise PrecisionError(f"{name} gives outputs that are not finite, or of the wrong shape")
-    same = sum(_same_meaning(role, a, b) for a, b in zip(expected, found, strict=True))
+    decoder = bundle.manifest.networks[role].decoder
+    same = sum(_same_meaning(decoder, a, b) for a, b in zip(expected, found, strict=True))
     if same < _ENOUGH * len(images):
         raise PrecisionError(
             f"{name} matches only {same} of the bundle's {len(images)} reference outputs"

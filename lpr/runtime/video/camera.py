@@ -1,13 +1,11 @@
 """One source's frames to its events."""
 
-import base64
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
-import cv2
-
-from lpr.runtime.arrays import Array
+from lpr.runtime.annotate import as_base64
 from lpr.runtime.boxes import Box, clipped
+from lpr.runtime.drafts import Drafts
 from lpr.runtime.events import MATCH_SECONDS, Event, utc
 from lpr.runtime.reader import PlateReader
 from lpr.runtime.results import Plate
@@ -26,6 +24,7 @@ class Settings:
     known: frozenset[str]
     crops: bool
     forget: float
+    drafts: Drafts | None
 
 
 class Camera:
@@ -49,8 +48,10 @@ class Camera:
 
     def _announce(self, reports: Sequence[Report]) -> list[Event]:
         events = [self._event(report) for report in reports]
-        for event in events:
+        for report, event in zip(reports, events, strict=True):
             self._emit(event)
+            if self._settings.drafts:
+                self._settings.drafts.add(report.crop, event.text, event.confidence, event.camera)
         return events
 
     def _event(self, report: Report) -> Event:
@@ -65,16 +66,7 @@ class Camera:
             direction=report.direction,
             time=utc(report.arrived) if live else None,
             position=None if live else round(report.clock, 3),
-            crop=_as_base64(report.crop) if self._settings.crops else None,
+            crop=as_base64(report.crop, _CROP_WIDTH) if self._settings.crops else None,
             match=match,
             expires=utc(report.arrived + MATCH_SECONDS) if match else None,
         )
-
-
-def _as_base64(crop: Array) -> str:
-    if (scale := _CROP_WIDTH / crop.shape[1]) < 1:
-        size = (_CROP_WIDTH, max(round(len(crop) * scale), 1))
-        crop = cv2.resize(crop, size, interpolation=cv2.INTER_AREA)
-    return base64.b64encode(
-        cv2.imencode(".jpg", crop, [cv2.IMWRITE_JPEG_QUALITY, 85])[1].tobytes()
-    ).decode()

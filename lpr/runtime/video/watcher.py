@@ -14,6 +14,7 @@ from lpr.runtime.annotate import Annotator, draw_plates
 from lpr.runtime.boxes import Box
 from lpr.runtime.delivery.courier import Courier
 from lpr.runtime.delivery.receivers import open_receiver
+from lpr.runtime.drafts import Drafts
 from lpr.runtime.errors import ImageError, SourceError
 from lpr.runtime.events import CameraEvent, Event, utc
 from lpr.runtime.reader import PlateReader
@@ -51,6 +52,7 @@ class Watcher:
         send_to: Iterable[str] = (),
         outbox: str | os.PathLike[str] | None = None,
         annotate: str | os.PathLike[str] | None = None,
+        save_crops: str | os.PathLike[str] | None = None,
     ) -> None:
         given = [sources] if isinstance(sources, str | int | os.PathLike) else sources
         self._sources = video.with_unique_names(map(video.parse_source, given))
@@ -63,7 +65,10 @@ class Watcher:
         receivers = [
             open_receiver(url) for url in ([send_to] if isinstance(send_to, str) else send_to)
         ]
-        self._settings = Settings(reader or PlateReader(), roi, load_known(known), crops, forget)
+        drafts = Drafts(Path(save_crops)) if save_crops else None
+        self._settings = Settings(
+            reader or PlateReader(), roi, load_known(known), crops, forget, drafts
+        )
         self._fps, self._annotator = fps, Annotator(Path(annotate)) if annotate else None
         self._couriers = [Courier(receiver, outbox) for receiver in receivers]
         self._events: queue.Queue[Event | CameraEvent] = queue.Queue(_WAITING)

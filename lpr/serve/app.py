@@ -1,0 +1,132 @@
+"""The routes, and who and what they let in."""
+
+import base64
+import hmac
+import re
+import threading
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import Any
+
+from flask import Flask, Response, abort, jsonify, request
+from prometheus_client import CONTENT_TYPE_LATEST
+from werkzeug.exceptions import HTTPException, ServiceUnavailable
+
+from lpr.runtime.arrays import Array
+from lpr.runtime.errors import ImageError
+from lpr.runtime.images import decode_image
+from lpr.runtime.reader import PlateReader
+from lpr.serve.answers import Answer, for_plate_recognizer, for_the_page
+from lpr.serve.metrics import Metrics
+
+MAX_BYTES = 25_000_000
+MAX_WAITING = 32
+TOP_K = 5
+_OPEN_TO_ALL = ("page", "static", "health")
+_LOOPBACK = re.compile(r"(localhost|127(\.\d+){3}|\[::1\])(:\d+)?", re.IGNORECASE)
+_HEADERS = {
+    "Content-Security-Policy": "default-src 'self'; img-src 'self' data:; frame-ancestors 'none'",
+    "X-Content-Type-Options": "nosniff",
+    "Cache-Control": "no-store",
+}
+
+
+class Turnstile:
+    """Lets `workers` in at once and MAX_WAITING wait, and turns the rest away."""
+
+    def __init__(self, workers: int) -> None:
+        self._places = threading.Semaphore(workers + MAX_WAITING)
+        self._workers = threading.Semaphore(workers)
+
+    @contextmanager
+    def turn(self) -> Iterator[None]:
+        if not self._places.acquire(blocking=False):
+            raise ServiceUnavailable(
+                f"{MAX_WAITING} pictures are waiting; try again", retry_after=1
+            )
+        try:
+            with self._workers:
+                yield
+        finally:
+            self._places.release()
+
+
+def _check_access(token: str | None) -> None:
+    if not token:
+        # Another site's page can point its own name at 127.0.0.1, and so reach this server.
+        if not _LOOPBACK.fullmatch(request.host):
+            abort(403, "without a token, only localhost is served; set LPR_TOKEN")
+    elif request.endpoint not in _OPEN_TO_ALL:
+        given = request.headers.get("Authorization", "").partition(" ")[2].strip()
+        if not hmac.compare_digest(given.encode("latin-1", "replace"), token.encode()):
+            abort(401, "the token is missing or wrong; send Authorization: Token ...")
+
+
+def _upload() -> tuple[Array, str]:
+    """The picture, from a file or from base64, and its name."""
+    if (file := request.files.get("upload")) is not None:
+        name, data = file.filename or "upload", file.read()
+    elif "upload" in request.form:
+        try:
+            name, data = "upload", base64.b64decode(request.form["upload"].rpartition(",")[2])
+        except ValueError:
+            abort(400, "upload is neither a file nor base64")
+    else:
+        abort(400, "send the picture as the multipart field upload; URLs are never fetched")
+    return decode_image(data, name), name
+
+
+def create_app(reader: PlateReader, token: str | None, workers: int) -> Flask:
+    app, metrics, turnstile = Flask(__name__), Metrics(), Turnstile(workers)
+    app.config |= {"MAX_CONTENT_LENGTH": MAX_BYTES, "MAX_FORM_MEMORY_SIZE": MAX_BYTES}
+    app.before_request(lambda: _check_access(token))
+
+    def read(present: Callable[[Answer], dict[str, Any]]) -> Response:
+        with turnstile.turn():
+            pixels, name = _upload()
+            start = time.perf_counter()
+            plates = reader.read(pixels, TOP_K)
+            answer = Answer(name, request.form, pixels, plates, time.perf_counter() - start)
+            metrics.seconds.observe(answer.seconds)
+            metrics.plates.inc(len(plates))
+            return jsonify(present(answer))
+
+    @app.post("/v1/plate-reader/", strict_slashes=False)
+    def plate_reader() -> Response:
+        return read(for_plate_recognizer)
+
+    @app.post("/preview")
+    def preview() -> Response:
+        return read(for_the_page)
+
+    @app.get("/")
+    def page() -> Response:
+        return app.send_static_file("index.html")
+
+    @app.get("/health")
+    def health() -> Response:
+        return jsonify(status="ok", backend=reader.backend, precision=reader.precision)
+
+    @app.get("/metrics")
+    def prometheus() -> Response:
+        return Response(metrics.render(), content_type=CONTENT_TYPE_LATEST)
+
+    @app.errorhandler(ImageError)
+    def bad_picture(error: ImageError) -> tuple[Response, int]:
+        return jsonify(error=str(error)), 400
+
+    @app.errorhandler(HTTPException)
+    def refusal(error: HTTPException) -> tuple[Response, int, list[tuple[str, str]]]:
+        too_large = f"the upload is past the limit of {MAX_BYTES // 10**6} MB"
+        headers = [header for header in error.get_headers() if header[0] != "Content-Type"]
+        cause = too_large if error.code == 413 else error.description
+        return jsonify(error=cause), error.code or 500, headers
+
+    @app.after_request
+    def finish(response: Response) -> Response:
+        metrics.requests.labels(request.endpoint or "unknown", response.status_code).inc()
+        response.headers.update(_HEADERS)
+        return response
+
+    return app
