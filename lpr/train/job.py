@@ -3,7 +3,7 @@
 import json
 import logging
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass, replace
+from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
 
@@ -115,23 +115,16 @@ class Job:
         if network.decoder == "slots":
             crops = _fit_slots(crops)
         given = {role: self._load(role) for role in _TOLERANCE} if held_out else {}
-        real = None
+        generator, real = self._generator(), None
         if crops:
-            # A whole-plate reader does not tell rows apart, so the built-in one derives them.
-            whole = given["recognizer"].decoder == "slots"
-            built_in = (
-                {"recognizer": replace(self, recognizer=None)._load("recognizer")} if whole else {}
-            )
-            teacher = eager_pipeline(given | built_in, self.region)
+            teacher = eager_pipeline(given, self.region)
+            if teacher.decoder.kind == "slots":  # which does not tell rows apart
+                built_in = load_checkpoint(Bundle().path("recognizer", "checkpoint"), "recognizer")
+                teacher = eager_pipeline(given | {"recognizer": built_in}, self.region)
             real = RealPlates(crops, teacher, _TOLERANCE[self.role], self.favour)
+            generator.lettering.add_real(real.typeface)
         batches = Batches(
-            network,
-            self._generator(),
-            real,
-            self.real_share,
-            self.batch_size,
-            self.seed,
-            self.augment,
+            network, generator, real, self.real_share, self.batch_size, self.seed, self.augment
         )
 
         def judge(candidate: PlateNetwork) -> Verdict:

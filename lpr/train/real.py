@@ -23,12 +23,15 @@ from lpr.runtime.images import load_grey
 from lpr.runtime.pipeline import Pipeline
 from lpr.runtime.preprocess import side_lengths, straighten
 from lpr.runtime.results import Plate
+from lpr.train.real_glyphs import cut_typeface
 from lpr.train.synthetic.backdrops import Backdrops
 from lpr.train.synthetic.camera import degrade, detail_size, frame, text_height
 from lpr.train.synthetic.sample import NO_ROWS, Sample, upright
 
 FAVOUR = 6.0
 _MAX_WIDTH = 400
+_CUT_UP = 1000
+"""The most crops that glyphs are taken from."""
 log = logging.getLogger(__name__)
 
 
@@ -81,6 +84,8 @@ class RealPlates:
             )
         copies = Counter(crop.text for crop, _ in kept)
         self._samples = [sample for _, sample in kept]
+        favoured = [sample for crop, sample in kept if crop.source.startswith(tuple(favour) or "")]
+        self.typeface = cut_typeface(favoured[:: len(favoured) // _CUT_UP + 1])
         self._weights = list(
             accumulate(
                 (FAVOUR if crop.source.startswith(tuple(favour)) else 1)
@@ -103,7 +108,9 @@ class RealPlates:
         if rng.random() < (0.5 if _is_dark_on_light(sample) else 0.08):
             sample = replace(sample, image=255 - sample.image)
         own = text_height(sample.rows)
-        text_px = min(own, 32) if own < 12 or rng.random() < 0.4 else rng.uniform(12, min(own, 32))
+        text_px = min(own, 32)
+        if own > 9 and rng.random() < 0.65:
+            text_px = 9 * (text_px / 9) ** rng.random()
         around = backdrops if stacked or rng.random() < 0.3 else None
         sample = frame(sample, rng, text_px, around, strength=0.6)
         if rng.random() < 0.2:

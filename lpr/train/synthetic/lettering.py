@@ -28,6 +28,8 @@ MAX_FONTS = 200
 _CAPITALS = string.ascii_uppercase + string.digits
 _WARPS = 4
 _STROKE_TYPEFACES = 120
+_REAL_SHARE = 0.3
+_ENOUGH_GLYPHS = 3
 
 Typeface = dict[str, list[Grey]]
 log = logging.getLogger(__name__)
@@ -95,6 +97,7 @@ class Lettering:
         rng.shuffle(paths)
         self._fonts: list[Typeface] = []
         self._weights: list[float] = []
+        self._real: Typeface = {}
         for path in paths:
             try:
                 glyphs = _render_font(path)
@@ -113,7 +116,17 @@ class Lettering:
         if font_folders:
             log.info("%d usable fonts", len(self._fonts))
 
+    def add_real(self, typeface: Typeface) -> None:
+        """Use glyphs cut from photographs too. Stroke glyphs make up for characters with few."""
+        if len(typeface) >= len(_CAPITALS) / 2:
+            for character in _CAPITALS:
+                glyphs = typeface.get(character, [])
+                spare = self._strokes[: max(_ENOUGH_GLYPHS - len(glyphs), 0)]
+                self._real[character] = glyphs + [face[character][0] for face in spare]
+
     def _pick(self, rng: Random, needs_font: bool) -> Typeface:
+        if self._real and not needs_font and rng.random() < _REAL_SHARE:
+            return self._real
         if self._fonts and (needs_font or rng.random() < 0.58):
             return rng.choices(self._fonts, self._weights)[0]
         return rng.choice(self._strokes)
@@ -128,6 +141,7 @@ class Lettering:
         space = rng.choice((0, 2, 4, 6, 8, 8, 10, 10, 12, 14, 18, 26, 38))
         pitch = rng.choice((0, 0, 8, 15))
         scale = rng.uniform(0.75, 1.3) if rng.random() < 0.85 else rng.uniform(1.3, 1.7)
+        widest = rng.choice((18, 20, 23, 2 * CAP, 2 * CAP))  # plates squeeze their M and W
         masks = []
         for line in lines:
             cells = []
@@ -139,6 +153,8 @@ class Lettering:
                     cell = rng.choice(self._strokes)["I"][0]
                 else:
                     cell = rng.choice(face.get(character) or face[character.upper()])
+                if character in "MW" and cell.shape[1] > widest:
+                    cell = cv2.resize(cell, (widest, HEIGHT))
                 cells.append(cell)
             mask = np.zeros((HEIGHT, sum(c.shape[1] + gap + pitch for c in cells)), np.uint8)
             x = 0
