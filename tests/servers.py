@@ -1,6 +1,7 @@
-"""Real servers on loopback: GStreamer's RTSP server, mosquitto, and a webhook."""
+"""Real servers on loopback: GStreamer's RTSP server, mosquitto, a webhook, and lpr-serve."""
 
 import getpass
+import io
 import json
 import os
 import shutil
@@ -11,9 +12,12 @@ import threading
 import time
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
+from urllib.request import Request, urlopen
 
 import pytest
 from paho.mqtt import client as paho
+from werkzeug.datastructures import FileStorage
+from werkzeug.test import encode_multipart
 
 PASSWORD = "hunter2-secret"
 SYSTEM_PYTHON = "/usr/bin/python3"
@@ -104,6 +108,23 @@ class Broker(Daemon):
         self._client.disconnect()
         self._client.loop_stop()
         self.kill()
+
+
+class Serving(Daemon):
+    def __init__(self, *arguments):
+        port, program = free_port(), "from lpr.serve.cli import main; main()"
+        super().__init__(port, [sys.executable, "-c", program, "--port", str(port), *arguments])
+        self.url = f"http://127.0.0.1:{port}"
+
+    def request(self, picture):
+        upload = FileStorage(io.BytesIO(picture.read_bytes()), picture.name)
+        boundary, body = encode_multipart({"upload": upload})
+        headers = {"Content-Type": f'multipart/form-data; boundary="{boundary}"'}
+        return Request(f"{self.url}/v1/plate-reader/", body, headers)
+
+    def read(self, picture):
+        with urlopen(self.request(picture)) as response:
+            return [(r["plate"].upper(), r["score"]) for r in json.load(response)["results"]]
 
 
 class Hook:

@@ -1,4 +1,8 @@
+import os
 import shutil
+import subprocess
+import sys
+from dataclasses import replace
 from pathlib import Path
 from random import Random
 
@@ -7,6 +11,7 @@ import matplotlib
 import numpy as np
 import pytest
 import torch
+from servers import free_port
 from support import SAMPLE, run
 
 from lpr import ModelError
@@ -18,6 +23,8 @@ from lpr.train.checkpoint import load_checkpoint, save_checkpoint, unpack
 from lpr.train.cli import main
 from lpr.train.networks import CompactCrnn, East, ThesisCrnn
 from lpr.train.real import derive_rows
+from lpr.train.real_glyphs import cut_typeface
+from lpr.train.schedule import Schedule
 from lpr.train.synthetic.backdrops import Backdrops
 from lpr.train.synthetic.camera import frame
 from lpr.train.synthetic.generator import Generator
@@ -122,11 +129,23 @@ def train(tmp_path):
     return call
 
 
-@pytest.mark.parametrize(("role", "arch"), [("rows", "east"), ("recognizer", "compact")])
+SMALL_CONVNET = "--width 0.1 --input-size 64 32"
+
+
+@pytest.mark.parametrize(
+    ("role", "arch"),
+    [
+        ("rows", "east"),
+        ("recognizer", "compact"),
+        ("recognizer", "compact --optimizer adadelta --learning-rate 1"),
+        ("recognizer", f"convnet {SMALL_CONVNET} --optimizer sgd --learning-rate 0.2"),
+        ("recognizer", f"convnet-rnn {SMALL_CONVNET} --no-augment"),
+    ],
+)
 def test_training_lowers_the_loss(train, monkeypatch, role, arch):
     losses, learn = [], loop.Trainer._learn
     monkeypatch.setattr(loop.Trainer, "_learn", lambda *a: losses.append(learn(*a)) or losses[-1])
-    assert train(role, "out", "--arch", arch, "--steps", 40).exit_code == 0
+    assert train(role, "out", "--arch", *arch.split(), "--steps", 40).exit_code == 0
     assert np.mean(losses[-10:]) < 0.7 * np.mean(losses[:3])
 
 
@@ -158,6 +177,74 @@ def test_the_best_checkpoint_is_kept(train, labelled, tmp_path):
     assert (result.exit_code, record["training"]["step"]) == (0, 0)
     built_in, _ = unpack(Bundle().path("recognizer", "checkpoint"))
     assert torch.equal(weights["head.weight"], built_in["head.weight"])
+
+
+def test_fine_tuning_takes_a_folder_and_prints_before_and_after(train, labelled):
+    result = train("recognizer", "out", "--data", labelled.parent, "--steps", 2)
+    assert [line.split()[:2] for line in result.stdout.splitlines()] == [
+        ["before:", "accuracy"],
+        ["after:", "accuracy"],
+    ]
+
+
+def test_an_rnn_trains_over_a_frozen_cnn(train, tmp_path):
+    train("recognizer", "cnn", "--arch", "convnet", *SMALL_CONVNET.split(), "--steps", 2)
+    train("recognizer", "rnn", "--arch", "convnet-rnn", "--cnn", tmp_path / "cnn", "--steps", 3)
+    (cnn, _), (both, _) = unpack(tmp_path / "cnn"), unpack(tmp_path / "rnn")
+    assert torch.equal(both["head.weight"], cnn["head.weight"]) and both["from_last.weight"].any()
+
+
+def test_the_papers_schedules():
+    thesis, convnet = (
+        Schedule(100, 1, m, Schedule.usual_rate(m, True)) for m in ("adadelta", "sgd")
+    )
+    assert [thesis.rate_at(step) for step in (0, 50, 100)] == pytest.approx([0.1, 0.055, 0.01])
+    assert [convnet.rate_at(step) for step in (0, 5)] == pytest.approx([0.1 / 10, 0.1 / 20])
+
+
+RECORDING = """
+import os, sys, torch
+from lpr.train import cli, loop
+learn, seen = loop.Trainer._learn, []
+def record(trainer, images, *rest):
+    seen.append(images)
+    loss = learn(trainer, images, *rest)
+    torch.save((seen, trainer.network.head.weight), f"rank{os.environ['RANK']}")
+    return loss
+loop.Trainer._learn = record
+cli.main()
+"""
+
+
+def test_two_processes_draw_their_own_batches_and_share_their_weights(tmp_path):
+    (tmp_path / "train.py").write_text(RECORDING)
+    launch = f"-m torch.distributed.run --nproc-per-node 2 --master-port {free_port()} train.py"
+    options = "recognizer --out out --steps 3 --batch-size 4 --device cpu --fonts ."
+    result = subprocess.run(
+        [sys.executable, *launch.split(), *options.split()],
+        cwd=tmp_path,
+        env=os.environ | {"GLOO_SOCKET_IFNAME": "lo"},
+        stdout=subprocess.PIPE,
+    )
+    assert (result.returncode, result.stdout) == (0, b"out: not validated\n")
+    (first, weights), (second, others) = (torch.load(tmp_path / f"rank{i}") for i in (0, 1))
+    assert len({batch.numpy().tobytes() for batch in first + second}) == 6
+    built_in, _ = unpack(Bundle().path("recognizer", "checkpoint"))
+    assert torch.equal(weights, others) and not torch.equal(weights, built_in["head.weight"])
+    assert load_checkpoint(tmp_path / "out", "recognizer").architecture == "compact"
+
+
+def test_glyphs_are_cut_only_from_plates_that_match_their_label():
+    face = np.zeros((60, 200), "uint8")
+    for x, character in zip(range(20, 180, 40), "L7H3", strict=True):
+        cv2.putText(face, character, (x, 44), cv2.FONT_HERSHEY_SIMPLEX, 1.3, 255, 4)
+    x, y, w, h = cv2.boundingRect(face)
+    for image in (face, 255 - face):
+        sample = Sample(image, upright(x, y, x + w, y + h), "L7H3")
+        typeface = cut_typeface([sample, replace(sample, text="L7H")])
+        assert {c: len(glyphs) for c, glyphs in typeface.items()} == dict.fromkeys("L7H3", 1)
+        (ell,), (seven,) = typeface["L"], typeface["7"]
+        assert ell[:16].sum() < ell[16:].sum() and seven[:16].sum() > seven[16:].sum()
 
 
 def test_the_plate_finder_trains_on_frames(train, street, labelled, tmp_path):

@@ -50,7 +50,7 @@ class Batches:
         return (self.generator.plate if self.augment else self.generator.face)(rng, two_rows)
 
     def _crop(self, rng: Random) -> tuple[Grey, Array]:
-        sample = self._draw(rng, decoys=0.1, two_rows=0.45, stacked=0.25)
+        sample = self._draw(rng, decoys=0.13, two_rows=0.45, stacked=0.25)
         height, width = self.network.height, self.network.width
         scale = np.array([width / sample.image.shape[1], height / len(sample.image)], np.float32)
         return stretch(sample.image, height, width), sample.rows[:MAX_REGIONS] * scale

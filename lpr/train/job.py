@@ -22,7 +22,8 @@ from lpr.train.loop import Judge, Trainer
 from lpr.train.networks import ARCHITECTURES, PlateNetwork
 from lpr.train.networks.convnet import ConvNet, ConvNetRnn
 from lpr.train.networks.east import FOR_FRAMES
-from lpr.train.real import RealPlates, load_patches, load_small
+from lpr.train.patches import load_patches
+from lpr.train.real import RealPlates, load_small
 from lpr.train.scenes import SceneBatches
 from lpr.train.schedule import Schedule
 from lpr.train.synthetic.backdrops import Backdrops

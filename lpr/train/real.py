@@ -6,20 +6,16 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
 from itertools import accumulate
-from pathlib import Path
 from random import Random
 
 import cv2
 import numpy as np
 
 from lpr.dataset.labels import LabelledCrop
-from lpr.dataset.loading import load_frames
 from lpr.dataset.metrics import edit_distance
 from lpr.runtime.arrays import Grey
-from lpr.runtime.boxes import cover
 from lpr.runtime.crop_filter import CropFilter
 from lpr.runtime.errors import DataError
-from lpr.runtime.images import load_grey
 from lpr.runtime.pipeline import Pipeline
 from lpr.runtime.preprocess import side_lengths, straighten
 from lpr.runtime.results import Plate
@@ -145,23 +141,3 @@ def _stack(sample: Sample, rng: Random) -> Sample:
         x0, x1 = (x + pad_x, x + cut) if i == 0 else (x + pad_x // 2, x + part.shape[1] - pad_x)
         rows.append(upright(x0, y + pad_y, x1, y + pad_y + tall))
     return Sample(face, np.concatenate(rows), sample.text)
-
-
-def load_patches(path: Path, per_frame: int = 4) -> list[Grey]:
-    """Parts of labelled frames that lie near a plate but touch none: bumpers, grilles, road."""
-    rng, patches = Random(0), []
-    for scene in load_frames(path):
-        image, boxes, found = load_grey(scene.path), [plate.box for plate in scene.plates], []
-        for _ in range(10 * per_frame):
-            x0, y0, x1, _ = rng.choice(boxes or [(image.shape[1] / 2, len(image) / 2, 0, 0)])
-            width = round(max(x1 - x0, 40) * rng.uniform(1, 2))
-            x, y = round(rng.gauss(x0, width)), round(rng.gauss(y0, width))
-            right, bottom = x + width, y + width // 2
-            if min(x, y) < 0 or right > image.shape[1] or bottom > len(image):
-                continue
-            if not any(cover((x, y, right, bottom), box) for box in boxes):
-                found.append(image[y:bottom, x:right])
-        patches += [
-            cv2.resize(p, (160, 80), interpolation=cv2.INTER_AREA) for p in found[:per_frame]
-        ]
-    return patches

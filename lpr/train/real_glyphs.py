@@ -61,7 +61,9 @@ def _pieces(image: Grey, quad: Array, thinning: float) -> list[Grey]:
     low, high = (edge + text[text <= edge].mean()) / 2, np.percentile(text[text > edge], 85)
     ink = np.clip((row - low) * 255 / (high - low), 0, 255).astype(np.uint8)
     edge += thinning * float(text[text > edge].mean() - edge)
-    _, blots, stats, _ = cv2.connectedComponentsWithStats((row > edge).astype(np.uint8), connectivity=4)
+    _, blots, stats, _ = cv2.connectedComponentsWithStats(
+        (row > edge).astype(np.uint8), connectivity=4
+    )
     pieces = []
     for index, (x, y, w, h, _) in sorted(enumerate(stats.tolist()), key=lambda blot: blot[1][0]):
         if index and 0.8 * _TALL < h < 1.25 * _TALL and x and y and y + h < len(row):

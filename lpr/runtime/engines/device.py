@@ -54,7 +54,7 @@ def open_device() -> Device:
             return device_class()
         except ImportError:
             continue
-    raise BackendError("the tensorrt backend needs an NVIDIA GPU, and cuda-bindings or pycuda")
+    raise BackendError("the tensorrt backend needs an NVIDIA GPU, and: pip install cuda-bindings")
 
 
 def _checked(result: tuple[Any, ...]) -> Any:

@@ -43,6 +43,8 @@ class Backdrops:
         """Something that a plate finder might mistake for a plate."""
         height = rng.randint(30, 80)
         width = round(height * rng.uniform(1.2, 4.5))
+        if self._patches and rng.random() < 0.45:
+            return cv2.resize(max(rng.choices(self._patches, k=2), key=np.std), (width, height))
         image = self.draw(height, width, rng)
         level, kind = (
             rng.randint(150, 255) if image.mean() < 128 else rng.randint(0, 90),
@@ -61,7 +63,13 @@ class Backdrops:
                 cv2.ellipse(
                     image, centre, axes, 0, 0, 360, (level,), rng.randint(1, 4), cv2.LINE_AA
                 )
-        elif kind < 0.4:  # an empty plate holder
+        elif kind < 0.38:  # an emblem or a lamp
+            for _ in range(rng.randint(2, 5)):
+                at = (round(rng.gauss(0.5, 0.12) * width), round(rng.gauss(0.5, 0.05) * height))
+                axes = (rng.randint(2, width // 3), rng.randint(2, height // 3))
+                shade = (rng.choice((level, level, 255 - level)),)
+                cv2.ellipse(image, at, axes, 0, 0, 360, shade, rng.choice((-1, 2, 4)), cv2.LINE_AA)
+        elif kind < 0.46:  # an empty plate holder
             near = (rng.randint(0, width // 6), rng.randint(0, height // 4))
             far = (width - near[0], height - near[1])
             cv2.rectangle(image, near, far, (rng.randint(0, 255),), -1)

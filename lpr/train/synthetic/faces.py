@@ -22,6 +22,7 @@ COLOURS = {  # ink on ground
     "diplomatic": [(WHITE, RED), (WHITE, BLACK)],
     "trade": [(WHITE, BLUE)],
     "european": [(BLACK, WHITE)] * 3 + [(BLACK, YELLOW)],
+    "american": [(BLACK, WHITE), (BLUE, WHITE), (BLUE, WHITE), (RED, WHITE), (BLACK, YELLOW)],
     "foreign": [(BLACK, WHITE)] * 3 + [(BLUE, WHITE), (RED, WHITE), (BLACK, YELLOW), (WHITE, BLUE)],
 }
 _SMALL_PRINT = (
@@ -57,9 +58,35 @@ def _small_print(lettering: Lettering, rng: Random, height: int, width: int) -> 
     return cv2.resize(mask[TOP : TOP + CAP], size, interpolation=cv2.INTER_AREA)
 
 
+def _paint_scenery(face: Grey, darkest: int, rng: Random) -> None:
+    height, width = face.shape
+    for _ in range(rng.choice((0, 0, 1, 2, 4))):
+        x, y, reach = rng.randrange(width), rng.randrange(height), rng.randint(6, width // 2 + 6)
+        points = [(rng.gauss(x, reach), rng.gauss(y, 10)) for _ in range(rng.randint(3, 9))]
+        cv2.fillPoly(face, [np.array(points, np.int32)], (rng.uniform(darkest, 255),))
+
+
+def _paint_seal(
+    face: Grey, mask: Grey, x: int, y: int, levels: tuple[int, int], rng: Random
+) -> None:
+    """A crest or an inspection seal, in the widest gap of the row that is at x, y."""
+    inked = np.flatnonzero(mask.max(axis=0) > 100)
+    gaps = np.diff(inked, append=0)
+    if len(inked) and (reach := min(int(gaps.max()) // 2 - 1, 7)) >= 2:
+        x += int(inked[gaps.argmax()] + gaps.max() // 2)
+        for share in rng.choice(((0.5,), (0.28, 0.72))):
+            for radius in (reach, rng.randint(0, reach)):
+                level = rng.uniform(*levels)
+                cv2.circle(face, (x, y + round(share * CAP)), radius, (level,), -1, cv2.LINE_AA)
+
+
 def draw_face(number: str, kind: str, two_rows: bool, lettering: Lettering, rng: Random) -> Sample:
     """The plate that carries `number`."""
-    masks = lettering.set_lines(_break_rows(number, rng) if two_rows else [number], rng)
+    american = kind == "american"  # narrow type among a state's name, a motto and a picture
+    lines = _break_rows(number, rng) if two_rows and not american else [number]
+    masks = lettering.set_lines(lines, rng)
+    if american:
+        masks = [cv2.resize(masks[0], None, fx=rng.uniform(0.6, 0.85), fy=1)]
     scales = [1.0] * len(masks)
     if len(masks) == 2 and rng.random() < 0.2:
         scales[0] = rng.uniform(0.75, 1.0)
@@ -72,11 +99,15 @@ def draw_face(number: str, kind: str, two_rows: bool, lettering: Lettering, rng:
     footer = rng.randint(4, 14) if rng.random() < 0.3 else 0
     pad_x = rng.randint(4, 22) if rng.random() < 0.7 else rng.randint(22, 60)
     pad_y, leading = rng.randint(4, 13), rng.choice((1, 2, 3, 3, 4, 4, 5, 6, 7, 9, 12))
+    if american:
+        header, footer, pad_x, pad_y = rng.randint(6, 12), rng.randint(4, 9), rng.randint(3, 16), 3
     text_width = max(mask.shape[1] for mask in masks)
     width = text_width + 2 * pad_x + band
     height = round(CAP * sum(scales)) + leading * (len(masks) - 1) + 2 * pad_y + header + footer
     face = np.full((height, width), ground, np.uint8)
 
+    if american:
+        _paint_scenery(face, (ink + 2 * ground) // 3, rng)
     if band:
         face[:, :band] = rng.randint(*(BLUE if kind == "european" else GREEN))
         stamp(face, _small_print(lettering, rng, 7, band - 3), 2, height - 14, 235)
@@ -100,6 +131,8 @@ def draw_face(number: str, kind: str, two_rows: bool, lettering: Lettering, rng:
         if relief is not None:  # the side of raised lettering
             stamp(face, mask, x + rng.randint(-2, 2), top + rng.randint(-1, 2), relief)
         stamp(face, mask, x, top, ink)
+        if kind in ("american", "european") and rng.random() < 0.35:
+            _paint_seal(face, mask, x, y, (ink, ground), rng)
         rows.append(upright(x, y, x + mask.shape[1], y + CAP * scale))
         y += round(CAP * scale) + leading
 
