@@ -1,7 +1,8 @@
-"""Two long measurements against real servers on loopback. They are not part of the test suite.
+"""Long measurements against real servers on loopback. They are not part of the test suite.
 
 python tests/endurance.py streams    four 1080p cameras for a minute
 python tests/endurance.py soak       30 minutes; the camera and the broker are killed five times
+python tests/endurance.py serve      lpr-serve's cost, then 16 clients for a minute
 """
 
 import re
@@ -11,13 +12,17 @@ import sys
 import tempfile
 import threading
 import time
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 from pathlib import Path
+from statistics import median
+from urllib.request import urlopen
 
 from footage import drive, write_clip
-from servers import Broker, Reading, RtspCamera
+from servers import Broker, Reading, RtspCamera, Serving
+from support import SAMPLE, SAMPLES, STREET
 
-from lpr import Watcher
+from lpr import PlateReader, Watcher
 
 NUMBERS = ("WXY 1234", "JJJ 8888", "BKV 7305", "PMA 562")
 
@@ -79,6 +84,32 @@ def soak(folder):
     print("in order:", list(dict.fromkeys(got)) == sent)
 
 
+def serve(_folder):
+    files, reader = [STREET, *sorted(SAMPLES.glob("*.jpg"))], PlateReader()
+    expected = [[(plate.text, plate.confidence) for plate in reader.read(file)] for file in files]
+    with Serving() as server:
+        for file in (SAMPLE, STREET):
+            request, times = server.request(file), []
+            for _ in range(500):
+                start = time.perf_counter()
+                reader.read(file)
+                middle = time.perf_counter()
+                urlopen(request).read()
+                times.append((middle - start, time.perf_counter() - middle))
+            direct, served = (1000 * median(column) for column in zip(*times, strict=True))
+            print(f"{file.name}: {direct:.2f} ms in Python, {served:.2f} ms over HTTP")
+
+        def client(deadline):
+            rounds = 0
+            while time.monotonic() < deadline:
+                assert list(map(server.read, files)) == expected
+                rounds += 1
+            return rounds * len(files)
+
+        with ThreadPoolExecutor(16) as pool:
+            print(sum(pool.map(client, [time.monotonic() + 60] * 16)), "right answers, no error")
+
+
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as work:
-        {"streams": streams, "soak": soak}[sys.argv[1]](Path(work))
+        {"streams": streams, "soak": soak, "serve": serve}[sys.argv[1]](Path(work))

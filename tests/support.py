@@ -9,6 +9,7 @@ from onnx import numpy_helper
 ROOT = Path(__file__).parent.parent
 SAMPLES = ROOT / "examples" / "plates"
 SAMPLE = SAMPLES / "WXY1234.jpg"
+STREET = ROOT / "examples" / "street.jpg"
 
 
 def run(command, *arguments):

@@ -76,7 +76,7 @@ def test_parity_without_torch_against_saved_reads(bench, bundle_copy, tmp_path, 
     moved = shutil.copytree(SAMPLES, tmp_path / "moved")
     monkeypatch.setitem(sys.modules, "lpr.train.eager", None)
     assert "--reference" in bench("parity", "--data", moved)[0].stderr
-    options = ("parity", "--data", moved, "--reference", saved, "--model", bundle_copy)
+    options = ("parity", "--data", moved, "--crop", "--reference", saved, "--model", bundle_copy)
     assert bench(*options)[0].exit_code == 0
     assert "saved with --region my" in bench(*options, "--region", "none")[0].stderr
     damage_scales(bundle_copy)

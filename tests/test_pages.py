@@ -5,7 +5,7 @@ import shutil
 import pytest
 from playwright.sync_api import expect, sync_playwright
 from servers import Serving
-from support import ROOT, SAMPLE, SAMPLES, run
+from support import SAMPLE, SAMPLES, STREET, run
 
 from lpr.benchmarks.cli import main as bench
 
@@ -72,7 +72,7 @@ def test_a_phone_offers_its_camera_and_fits_the_page(visit, server):
     phone = {"viewport": {"width": 360, "height": 740}, "is_mobile": True, "has_touch": True}
     page = visit(server.url, **phone)
     expect(page.get_by_text("Take a photo")).to_be_visible()
-    page.set_input_files("#camera", ROOT / "examples" / "street.jpg")
+    page.set_input_files("#camera", STREET)
     expect(page.locator("h2").first).to_be_visible()
     assert page.evaluate("document.documentElement.scrollWidth") == 360
 

@@ -82,3 +82,12 @@ def test_file_names_stay_text(tmp_path, monkeypatch):
 def test_wrong_usage_exits_2(arguments):
     result = run(main, *arguments)
     assert result.exit_code == 2 and "secret" not in result.output
+
+
+@pytest.mark.parametrize("options", [["--crop"], []])
+def test_threads_change_neither_the_reads_nor_their_order(options, tmp_path):
+    (tmp_path / "empty.jpg").touch()
+    inputs = [SAMPLES, tmp_path / "empty.jpg"] * 30
+    one, three = (run(main, *inputs, *options, "--threads", n) for n in (1, 3))
+    assert (three.exit_code, three.stdout, three.stderr) == (1, one.stdout, one.stderr)
+    assert one.stdout.count("\nWXY1234 ") == 30

@@ -91,6 +91,10 @@ def test_batches_and_threads_give_the_single_reads(reader, labelled):
         assert list(pool.map(reader.read_plate, crops * 3)) == single * 3
     batched = reader.read_plates(crops * 3)
     assert [p and p.text for p in batched] == [p and p.text for p in single] * 3
+    assert (
+        PlateReader(backend="onnx", threads=2).read_plates(crops * 9)[: len(crops)]
+        == batched[: len(crops)]
+    )
     assert reader.read_plates([]) == []
 
 

@@ -9,14 +9,13 @@ from urllib.request import urlopen
 import pytest
 from PIL import Image
 from servers import Serving, wait_for
-from support import ROOT, SAMPLE, SAMPLES, run
+from support import SAMPLE, SAMPLES, STREET, run
 
 from lpr.runtime.cli import main as read_command
 from lpr.serve import app as serving
 from lpr.serve.cli import main
 
 API = "/v1/plate-reader/"
-STREET = ROOT / "examples" / "street.jpg"
 
 
 @pytest.fixture(scope="module")

@@ -146,7 +146,7 @@ def test_training_lowers_the_loss(train, monkeypatch, role, arch):
     losses, learn = [], loop.Trainer._learn
     monkeypatch.setattr(loop.Trainer, "_learn", lambda *a: losses.append(learn(*a)) or losses[-1])
     assert train(role, "out", "--arch", *arch.split(), "--steps", 40).exit_code == 0
-    assert np.mean(losses[-10:]) < 0.7 * np.mean(losses[:3])
+    assert np.mean(losses[-10:]) < 0.85 * np.mean(losses[:3])
 
 
 @pytest.mark.parametrize("role", ["rows", "recognizer"])

@@ -3,8 +3,7 @@
 import os
 import signal
 import sys
-from collections.abc import Iterator, Sequence
-from itertools import islice
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -20,8 +19,8 @@ from lpr.runtime.drafts import Drafts
 from lpr.runtime.errors import ImageError, SourceError
 from lpr.runtime.events import CameraEvent
 from lpr.runtime.frames import window_around
+from lpr.runtime.image_files import read_files
 from lpr.runtime.output import FORMATS, Output
-from lpr.runtime.pipeline import BATCH
 from lpr.runtime.reader import PlateReader
 from lpr.runtime.results import Plate
 from lpr.runtime.tables import printable
@@ -96,7 +95,7 @@ def main(
         raise click.UsageError(
             "--known, --webhook and --mqtt are for events, so give a video or stream"
         )
-    cv2.setNumThreads(options["threads"] or 1)
+    cv2.setNumThreads(1)  # whole pictures are shared out among the threads
     with PlateReader(**{name: options.pop(name) for name in _READER_OPTIONS}) as reader:
         watcher = Watcher(videos, reader, send_to=[*webhook, *mqtt], **options) if videos else None
         output = FORMATS[form]()
@@ -105,7 +104,7 @@ def main(
         for source, fault in faults:
             _complain(output, source, fault)
         failures = len(faults)
-        for source, result in _read_images(reader, files, crop, top_k, options["roi"]):
+        for source, result in read_files(reader, files, crop, top_k, options["roi"]):
             if isinstance(result, str):
                 failures += _complain(output, source, result)
                 continue
@@ -158,38 +157,6 @@ def _sort_inputs(inputs: Sequence[str]) -> tuple[list[str], list[str], list[tupl
         except SourceError as error:
             raise click.UsageError(str(error)) from error
     return files, videos, faults
-
-
-def _read_images(
-    reader: PlateReader, files: Sequence[str], crop: bool, top_k: int, roi: Box | None
-) -> Iterator[tuple[str, list[Plate] | str]]:
-    """Each file's plates, or what is wrong with it."""
-    if crop:
-        for start in range(0, len(files), BATCH):
-            yield from _read_crops(reader, files[start : start + BATCH], top_k)
-        return
-    for source in files:
-        try:
-            yield source, reader.read(source, top_k, roi)
-        except ImageError as error:
-            yield source, str(error) if str(error).startswith(source) else f"{source}: {error}"
-
-
-def _read_crops(
-    reader: PlateReader, files: Sequence[str], top_k: int
-) -> Iterator[tuple[str, list[Plate] | str]]:
-    faults = {}
-
-    def readable() -> Iterator[images.ImageLike]:
-        for i, source in enumerate(files):
-            try:
-                yield images.load_grey(source)
-            except ImageError as error:
-                faults[i] = str(error)
-
-    plates = iter(reader.read_plates(readable(), top_k))
-    for i, source in enumerate(files):
-        yield source, faults.get(i) or [plate for plate in islice(plates, 1) if plate]
 
 
 def _watch(watcher: Watcher, output: Output) -> int:

@@ -40,8 +40,8 @@ class Decoder:
         likelihoods = {path: scheme.probability(probs, path)}
         odds = {path: 1.0}
         if likelihoods[path] < CLEAR:
-            found = scheme.beam_search(probs, width=8, cutoff=5e-3)
-            for labels in sorted(found, key=found.__getitem__, reverse=True)[:_CONTENDERS]:
+            found = scheme.beam_search(probs, width=12, cutoff=5e-3)
+            for labels in sorted(found, key=lambda k: -found[k] * self._odds(k))[:_CONTENDERS]:
                 if labels not in likelihoods:
                     likelihoods[labels] = scheme.probability(probs, labels)
             odds = {labels: self._odds(labels) for labels in likelihoods}

@@ -17,6 +17,7 @@ MAX_PIXELS = 80_000_000
 MAX_SIDE = 32_000
 FORMATS = ("JPEG", "PNG", "BMP", "TIFF", "WEBP", "PPM")
 SUFFIXES = frozenset(".jpg .jpeg .jfif .png .bmp .tif .tiff .webp .ppm .pgm .heic .heif".split())
+_ORIENTATION = 0x0112
 _HEIC_BRANDS = (b"ftyphei", b"ftyphev", b"ftypmif")
 
 
@@ -103,7 +104,8 @@ def _decode(file: io.BufferedReader, name: str) -> Array:
         with Image.open(file, formats=FORMATS) as picture:
             _check_size(*picture.size, name)
             picture.load()
-            upright = ImageOps.exif_transpose(picture)
+            turned = picture.getexif().get(_ORIENTATION, 1) != 1
+            upright = ImageOps.exif_transpose(picture) if turned else picture  # it would copy
     except ImageError:
         raise
     except UnidentifiedImageError as error:
@@ -121,4 +123,5 @@ def _decode(file: io.BufferedReader, name: str) -> Array:
     if "A" in upright.mode or "transparency" in upright.info:
         ground = Image.new("RGBA", upright.size, (128, 128, 128, 255))
         upright = Image.alpha_composite(ground, upright.convert("RGBA"))
-    return cv2.cvtColor(np.asarray(upright.convert("RGB")), cv2.COLOR_RGB2BGR)
+    rgb = upright if upright.mode == "RGB" else upright.convert("RGB")
+    return cv2.cvtColor(np.asarray(rgb), cv2.COLOR_RGB2BGR)

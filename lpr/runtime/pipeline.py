@@ -2,7 +2,11 @@
 
 from bisect import bisect_left
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from contextlib import AbstractContextManager, nullcontext
+from dataclasses import dataclass, field, replace
+from functools import partial
+from itertools import chain
+from threading import Lock
 
 import numpy as np
 
@@ -11,6 +15,7 @@ from lpr.runtime.boxes import clipped
 from lpr.runtime.crop_filter import CropFilter
 from lpr.runtime.decoder import Decoder, Reading
 from lpr.runtime.east import decode_regions
+from lpr.runtime.parallel import map_in_order
 from lpr.runtime.preprocess import lay_out_strip, stretch
 from lpr.runtime.results import Plate, Row
 
@@ -18,6 +23,7 @@ ROW_THRESHOLD = 0.7
 PLATE_THRESHOLD = 0.5
 BATCH = 64
 _BATCH_PIXELS = 16_000_000
+_SMALL = 200_000
 
 Run = Callable[[Array], Array]
 
@@ -29,6 +35,16 @@ class Network:
     run: Run
     height: int
     width: int
+
+
+@dataclass
+class _Strip:
+    """The recogniser's input, the column at which each row ends in it, and the rows in the crop."""
+
+    image: Grey
+    ends: list[int]
+    rows: Quads
+    crop_shape: tuple[int, ...]
 
 
 def as_batch(images: Sequence[Grey]) -> Array:
@@ -47,6 +63,9 @@ class Pipeline:
     plates: Network | None = None
     """The plate finder, which only frames need."""
     plate_threshold: float = PLATE_THRESHOLD
+    _turn: AbstractContextManager[object] = field(default_factory=Lock)
+    """Threads take turns at the Python for small crops, and overlap in the networks. Left to
+    share it, they pass the interpreter's lock at every brief call into OpenCV or numpy."""
 
     def wrapped(self, wrap: Callable[[str, Run], Run]) -> "Pipeline":
         """The same pipeline with each network's function replaced by `wrap(role, function)`."""
@@ -57,42 +76,47 @@ class Pipeline:
             plates=self.plates and replace(self.plates, run=wrap("plates", self.plates.run)),
         )
 
-    def find_rows(self, crops: Sequence[Grey]) -> list[Quads]:
-        """Each crop's text rows in reading order, in its own pixels."""
-        height, width = self.rows.height, self.rows.width
-        maps = self.rows.run(as_batch([stretch(crop, height, width) for crop in crops]))
-        found = []
-        for crop, crop_maps in zip(crops, maps, strict=True):
-            regions = decode_regions(crop_maps, self.row_threshold)
-            regions *= (crop.shape[1] / width, crop.shape[0] / height)
-            found.append(self.crop_filter.select(regions))
-        return found
-
-    def read(self, crops: Iterable[Grey], top_k: int = 1) -> Iterator[Plate | None]:
+    def read(
+        self, crops: Iterable[Grey], top_k: int = 1, threads: int = 1
+    ) -> Iterator[Plate | None]:
         """A result for each localised plate, taking them a batch at a time."""
-        for batch in _batches(crops):
-            yield from self._read_batch(batch, top_k)
+        work = partial(self._read_batch, top_k=top_k)
+        return chain.from_iterable(map_in_order(work, _batches(crops), threads))
 
     def _read_batch(self, crops: Sequence[Grey], top_k: int) -> list[Plate | None]:
-        rows = self.find_rows(crops)
-        height, width = self.recognizer.height, self.recognizer.width
-        strips = {}
-        for i, crop in enumerate(crops):
-            if not len(rows[i]):
-                continue
-            if self.decoder.kind == "ctc":
-                strips[i] = lay_out_strip(crop, self.crop_filter.enlarge(rows[i]), height, width)
-            else:  # it reads the whole plate, and does not say where a row ends
-                strips[i] = stretch(crop, height, width), [width]
-                rows[i] = np.concatenate([rows[i][:1, :2], rows[i][-1:, 2:]], axis=1)
-        plates: list[Plate | None] = [None] * len(crops)
-        if strips:
-            outputs = self.recognizer.run(as_batch([strip for strip, _ in strips.values()]))
-            for (i, (_, ends)), probs in zip(strips.items(), outputs, strict=True):
-                if reading := self.decoder.decode(probs, top_k):
-                    last_steps = [end * len(probs) / width - 0.5 for end in ends]
-                    plates[i] = _assemble(reading, rows[i], last_steps, crops[i].shape)
-        return plates
+        turn = self._turn if all(crop.size < _SMALL for crop in crops) else nullcontext()
+        with turn:
+            images = as_batch([stretch(crop, self.rows.height, self.rows.width) for crop in crops])
+        maps = self.rows.run(images)
+        with turn:
+            found = [self._lay_out(crop, cells) for crop, cells in zip(crops, maps, strict=True)]
+        if not (strips := [strip.image for strip in found if strip]):
+            return [None] * len(crops)
+        outputs = iter(self.recognizer.run(as_batch(strips)))
+        with turn:
+            return [self._decode(s, next(outputs), top_k) if s else None for s in found]
+
+    def _lay_out(self, crop: Grey, maps: Array) -> _Strip | None:
+        regions = decode_regions(maps, self.row_threshold)
+        if not len(regions):
+            return None
+        regions *= (crop.shape[1] / self.rows.width, crop.shape[0] / self.rows.height)
+        rows, size = (
+            self.crop_filter.select(regions),
+            (self.recognizer.height, self.recognizer.width),
+        )
+        if self.decoder.kind == "ctc":
+            image, ends = lay_out_strip(crop, self.crop_filter.enlarge(rows), *size)
+            return _Strip(image, ends, rows, crop.shape)
+        # It reads the whole plate, and does not say where a row ends.
+        around = np.concatenate([rows[:1, :2], rows[-1:, 2:]], axis=1)
+        return _Strip(stretch(crop, *size), [size[1]], around, crop.shape)
+
+    def _decode(self, strip: _Strip, probs: Array, top_k: int) -> Plate | None:
+        if not (reading := self.decoder.decode(probs, top_k)):
+            return None
+        last_steps = [end * len(probs) / self.recognizer.width - 0.5 for end in strip.ends]
+        return _assemble(reading, strip.rows, last_steps, strip.crop_shape)
 
 
 def _assemble(

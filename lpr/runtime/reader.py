@@ -40,6 +40,7 @@ class PlateReader:
     ) -> None:
         if threads is not None and threads < 1:
             raise ValueError(f"threads must be at least 1, not {threads}")
+        self.threads = threads or 1
         grammar = None if str(region).lower() == "none" else Grammar(str(region))
         bundle = Bundle(model)
         self.backend, sessions = choose(bundle, backend, precision, Options(threads, cache_dir))
@@ -77,7 +78,7 @@ class PlateReader:
         if lone_array or isinstance(crops, str | bytes | os.PathLike):
             raise ImageError("read_plates takes a list of crops; for one, call read_plate")
         self._check_call(top_k)
-        return list(self.pipeline.read(map(load_grey, crops), top_k))
+        return list(self.pipeline.read(map(load_grey, crops), top_k, self.threads))
 
     def _check_call(self, top_k: int) -> None:
         if not 1 <= top_k <= MAX_TOP_K:

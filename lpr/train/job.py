@@ -113,10 +113,10 @@ class Job:
         if crops and not held_out:
             crops, held_out = hold_out(crops, lambda crop: crop.text)
             log.info("holding out %d crops, by plate number, to validate on", len(held_out))
-        if network.decoder == "slots":
-            crops = _fit_slots(crops)
-        given = {role: self._load(role) for role in _TOLERANCE} if held_out else {}
         generator, real = self._generator(), None
+        if network.decoder == "slots":  # each layout must be learnt by heart, so draw few others
+            crops, generator.home_share = _fit_slots(crops), 0.97
+        given = {role: self._load(role) for role in _TOLERANCE} if held_out else {}
         if crops:
             teacher = eager_pipeline(given, self.region)
             if teacher.decoder.kind == "slots":  # which does not tell rows apart

@@ -16,8 +16,8 @@ class Graph:
 
     def __init__(self, graph: str | bytes, threads: int | None = None, provider: str = CPU) -> None:
         options = onnxruntime.SessionOptions()
-        # A pool would spin on every core, to share out layers that take microseconds.
         options.intra_op_num_threads = threads or 1
+        options.add_session_config_entry("session.intra_op.allow_spinning", "0")
         options.log_severity_level = 3
         try:
             self._session = onnxruntime.InferenceSession(
@@ -35,7 +35,9 @@ class Graph:
 
 class CpuSession(Graph):
     def __init__(self, bundle: Bundle, role: str, precision: str, options: Options) -> None:
-        super().__init__(str(bundle.path(role, precision)), options.threads)
+        # The other networks' layers take microseconds, so threads share out their batches instead.
+        threads = options.threads if role == "plates" else 1
+        super().__init__(str(bundle.path(role, precision)), threads)
         self.precision = precision
 
 

@@ -58,8 +58,9 @@ class East(PlateNetwork):
 
     def _maps(self, images: Tensor) -> Tensor:
         if self.settings["scenes"]:
-            flat = images.float().flatten(1) * (1 / 64) - 2
-            levels = [self.first(flat.reshape(images.shape).permute(0, 3, 1, 2))]
+            x = images.float()
+            x = (x.flatten(1) * (1 / 64) - 2).reshape(x.shape)  # flat, it is quicker on a CPU
+            levels = [self.first(x.permute(0, 3, 1, 2))]
         else:
             levels = [self.first(self.normalise(images))]
         for stage in self.stages:

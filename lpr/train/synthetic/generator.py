@@ -12,21 +12,20 @@ from lpr.train.synthetic.lettering import Lettering
 from lpr.train.synthetic.numbers import WORLD, Numbers
 from lpr.train.synthetic.sample import NO_ROWS, Sample
 
-HOME_SHARE = 0.66
-
 
 class Generator:
     """Draws plates of one region, with some from elsewhere so that foreign ones still read."""
 
     def __init__(
         self, lettering: Lettering, backdrops: Backdrops, region: str | Path | None = "my"
-    ):
+    ) -> None:
+        self.home_share = 0.66
         self.lettering, self.backdrops = lettering, backdrops
         self._world = Numbers(WORLD)
         self._home = Numbers(region) if region else self._world
 
     def face(self, rng: Random, two_row_share: float) -> Sample:
-        number, kind = (self._home if rng.random() < HOME_SHARE else self._world).draw(rng)
+        number, kind = (self._home if rng.random() < self.home_share else self._world).draw(rng)
         return draw_face(number, kind, rng.random() < two_row_share, self.lettering, rng)
 
     def plate(self, rng: Random, two_row_share: float = 0.3) -> Sample:
