@@ -10,7 +10,7 @@ from lpr.runtime.finder import find_plates
 from lpr.runtime.pipeline import Pipeline
 from lpr.runtime.results import Plate, Row
 
-_MARGIN = (0.08, 0.16)
+_MARGIN = (0.1, 0.2)
 """Around a found box, in its widths and heights."""
 _MIN_HEIGHT = 7
 _CLOSE_UP = 0.3
@@ -49,12 +49,13 @@ def is_plausible(plate: Plate, score: float) -> bool:
     """Whether a read is a plate, given the finder's `score` for its place.
 
     Badges and livery are as a rule all letters, and clocks and phone numbers all digits.
+    An emblem or a lamp may pass for a few characters, but not for five.
     """
     if len(plate.text) < 2:
         return False
     if plate.text.isalpha() or plate.text.isdigit():
         return score >= 0.95 and plate.confidence >= CLEAR and 4 <= len(plate.text) <= 8
-    return score**4 * plate.confidence >= 0.15
+    return score**2 * plate.confidence >= (0.1 if len(plate.text) >= 5 else 0.6)
 
 
 def window_around(box: Box, shape: tuple[int, ...]) -> tuple[int, int, int, int]:

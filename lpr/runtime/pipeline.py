@@ -20,7 +20,9 @@ from lpr.runtime.preprocess import lay_out_strip, stretch
 from lpr.runtime.results import Plate, Row
 
 ROW_THRESHOLD = 0.7
-PLATE_THRESHOLD = 0.5
+PLATE_THRESHOLD = 0.4
+_GUESS, _SHORT_GUESS = 0.02, 0.3
+"""A read this unlikely is no plate. A lamp or an emblem can pass for up to three characters."""
 BATCH = 64
 _BATCH_PIXELS = 16_000_000
 _SMALL = 200_000
@@ -114,6 +116,9 @@ class Pipeline:
 
     def _decode(self, strip: _Strip, probs: Array, top_k: int) -> Plate | None:
         if not (reading := self.decoder.decode(probs, top_k)):
+            return None
+        best = reading.candidates[0]
+        if best.probability < (_GUESS if len(best.text) > 3 else _SHORT_GUESS):
             return None
         last_steps = [end * len(probs) / self.recognizer.width - 0.5 for end in strip.ends]
         return _assemble(reading, strip.rows, last_steps, strip.crop_shape)
