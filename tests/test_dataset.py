@@ -46,6 +46,8 @@ def test_plates_that_look_like_numbers_or_blanks(table, text):
         ("image_path,plate_text\n\nin/b.jpg,A1", r"csv:3: no image 'in/b.jpg'"),
         ("image_path,plate_text\nin/a.jpg,MÜ12", "csv:2: 'Ü'"),
         ("image_path,plate_text\nin/a.jpg,1.00E+05", "spreadsheet"),
+        ("image_path,plate_text\nin/a.jpg,Mar-20", "spreadsheet"),
+        ("image_path,plate_text\nin/a.jpg,WXY 1234 or maybe WXY 1284", "give one plate"),
         ("image_path,plate_text\nin/a.jpg,A,1", "csv:2: 3 fields"),
         ("image_path,plate_text\nin/a.jpg", "csv:2: 1 fields"),
         ('image_path,plate_text,note\nin/a.jpg,A1,"open\nin/a.jpg,A2,', "not valid CSV"),

@@ -53,14 +53,15 @@ def test_a_jetson_keeps_jetpacks_own_packages(kernel, extra, expected):
 
 @pytest.fixture(scope="module")
 def plain_install(tmp_path_factory):
-    """The built wheel, and a way to run commands in a new environment that has only it."""
+    """The wheel built from a git URL, and a way to run commands in a new environment that has only it."""
     work = tmp_path_factory.mktemp("install")
     source = shutil.copytree(ROOT / "lpr", work / "source" / "lpr").parent
-    for name in ("pyproject.toml", "setup.py", "README.md"):
+    for name in ("pyproject.toml", "setup.py", "README.md", ".gitignore"):
         shutil.copy(ROOT / name, source)
-    subprocess.run(
-        [sys.executable, "-m", "pip", "wheel", "-q", "--no-deps", "-w", work, source], check=True
-    )
+    for step in ("init -q", "add .", "-c user.name=tests -c user.email= commit -qm source"):
+        subprocess.run(["git", "-C", source, *step.split()], check=True)
+    build = ["pip", "wheel", "-q", "--no-deps", "-w", work, f"git+{source.as_uri()}"]
+    subprocess.run([sys.executable, "-m", *build], check=True)
     (wheel,) = work.glob("*.whl")
     subprocess.run([sys.executable, "-m", "venv", work / "venv"], check=True)
     subprocess.run([work / "venv/bin/pip", "install", "-q", wheel], check=True)
@@ -82,6 +83,8 @@ def test_a_plain_install_reads_a_plate_without_torch(plain_install):
     assert {
         name.split("/")[0] for name in zipfile.ZipFile(wheel).namelist() if "dist-info" not in name
     } == {"lpr"}
+    pages = {"lpr/serve/static/index.html", "lpr/benchmarks/accuracy_report.html"}
+    assert pages <= set(zipfile.ZipFile(wheel).namelist())
     assert call("python", "-c", "import torch").returncode == 1
     assert "WXY1234 " in call("lpr-read", "--crop", SAMPLE).stdout
     assert "100.0%" in call("lpr-bench", "accuracy", "--data", "examples/plates/labels.csv").stdout
@@ -93,6 +96,7 @@ def test_a_plain_install_reads_a_plate_without_torch(plain_install):
         ("lpr-train", "rows", "--out", "x"),
         ("lpr-export", "--out", "x"),
         ("lpr-export", "--engine"),
+        ("lpr-serve",),
         ("lpr-read", "--crop", SAMPLE, "--backend", "torch"),
         ("lpr-read", "--crop", SAMPLE, "--backend", "tensorrt"),
         ("lpr-read", "--crop", SAMPLE, "--backend", "onnx-cuda"),

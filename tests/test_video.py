@@ -124,7 +124,8 @@ def test_known_plates_as_people_save_them(tmp_path, text):
 
 
 @pytest.mark.parametrize(
-    ("text", "cause"), [("W1\nWXY*", "txt:2: '\\*'"), ("Unit 4,WXY1234", "no header")]
+    ("text", "cause"),
+    [("W1\nWXY*", "txt:2: '\\*'"), ("Unit 4,WXY1234", "no header"), ("Owner\nDepot", "only words")],
 )
 def test_an_ambiguous_known_list_is_refused(tmp_path, text, cause):
     (tmp_path / "known.txt").write_text(text)

@@ -67,7 +67,7 @@ def _from_tables(tables: Sequence[Path]) -> list[Labelled]:
 def _text_in_name(image: Path) -> str:
     """WXY1234.jpg, WXY 1234 (2).jpg and WXY1234_rear.jpg are all WXY1234."""
     text = plate_text(image, None, _COPY_MARK.sub("", image.stem))
-    if not 1 < len(text) < 15 or text.isalpha() or text.isdigit() or _CAMERAS_NAME.fullmatch(text):
+    if not text or text.isalpha() or text.isdigit() or _CAMERAS_NAME.fullmatch(text):
         raise DataError(
             f"{image}: the folder has no label files, and this name is not a plate's text;"
             " name each picture like WXY1234_1.jpg, or add a CSV of image_path,plate_text"

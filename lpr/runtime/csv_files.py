@@ -9,6 +9,7 @@ from pathlib import Path
 from lpr.runtime.errors import DataError
 from lpr.runtime.tables import printable
 
+MAX_LENGTH = 16
 _DELIMITERS = ",;\t|"
 _MONTH = "(Jan|Feb|Mar|Apr|May|Jun|Jul|Aug|Sep|Oct|Nov|Dec)"
 _NOT_KEPT = re.compile(
@@ -73,6 +74,8 @@ def plate_text(file: Path, line: int | None, cell: str) -> str:
     text = re.sub(r"^'|[\s.·/\u2010-\u2015-]", "", cell)
     if stray := re.search("[^A-Za-z0-9]", text):
         raise DataError(f"{place}: {stray[0]!r} in {cell!r} is not A to Z or 0 to 9")
+    if len(text) > MAX_LENGTH:
+        raise DataError(f"{place}: {cell[:40]!r} is past {MAX_LENGTH} characters; give one plate")
     return text.upper()
 
 

@@ -1,10 +1,12 @@
 """The list of known plates."""
 
 import os
+import re
 from collections.abc import Iterable
 from pathlib import Path
 
 from lpr.runtime.csv_files import plate_text, read_lines, read_table
+from lpr.runtime.errors import DataError
 
 Known = str | os.PathLike[str] | Iterable[str]
 
@@ -20,4 +22,6 @@ def load_known(known: Known) -> frozenset[str]:
         ]
         if any(set(line.strip()) & set(",;\t|_") for _, line in cells):
             cells = [(n, row["plate_text"]) for n, row in read_table(path, ("plate_text",))]
+        elif (text := "".join(line for _, line in cells).strip()) and not re.search(r"\d", text):
+            raise DataError(f"{path}: only words, and no plate; is this the wrong column?")
     return frozenset(plate_text(path, n, cell.strip()) for n, cell in cells) - {""}
