@@ -17,12 +17,12 @@ from lpr.runtime.decoder import Decoder, Reading
 from lpr.runtime.east import decode_regions
 from lpr.runtime.parallel import map_in_order
 from lpr.runtime.preprocess import lay_out_strip, stretch
-from lpr.runtime.results import Plate, Row
+from lpr.runtime.results import Candidate, Plate, Row
 
 ROW_THRESHOLD = 0.7
 PLATE_THRESHOLD = 0.4
-_GUESS, _SHORT_GUESS = 0.02, 0.3
-"""A read this unlikely is no plate. A lamp or an emblem can pass for up to three characters."""
+_FAINT = 0.1
+"""Between this score and the threshold, a row may be a badge or a plate with no visible edge."""
 BATCH = 64
 _BATCH_PIXELS = 16_000_000
 _SMALL = 200_000
@@ -47,6 +47,13 @@ class _Strip:
     ends: list[int]
     rows: Quads
     crop_shape: tuple[int, ...]
+    faint: bool
+
+    def is_a_plate(self, read: Candidate) -> bool:
+        """A lamp or an emblem can pass for a few characters, and a badge for a word."""
+        if self.faint:
+            return len(read.text) >= 5 and read.probability >= 0.5 and not read.text.isalpha()
+        return read.probability >= (0.02 if len(read.text) > 3 else 0.4)
 
 
 def as_batch(images: Sequence[Grey]) -> Array:
@@ -99,7 +106,8 @@ class Pipeline:
             return [self._decode(s, next(outputs), top_k) if s else None for s in found]
 
     def _lay_out(self, crop: Grey, maps: Array) -> _Strip | None:
-        regions = decode_regions(maps, self.row_threshold)
+        peak = float(maps[..., 0].max())
+        regions = decode_regions(maps, max(self.row_threshold * peak, _FAINT))
         if not len(regions):
             return None
         regions *= (crop.shape[1] / self.rows.width, crop.shape[0] / self.rows.height)
@@ -109,16 +117,14 @@ class Pipeline:
         )
         if self.decoder.kind == "ctc":
             image, ends = lay_out_strip(crop, self.crop_filter.enlarge(rows), *size)
-            return _Strip(image, ends, rows, crop.shape)
-        # It reads the whole plate, and does not say where a row ends.
-        around = np.concatenate([rows[:1, :2], rows[-1:, 2:]], axis=1)
-        return _Strip(stretch(crop, *size), [size[1]], around, crop.shape)
+        else:  # it reads the whole plate, and does not say where a row ends
+            image, ends = stretch(crop, *size), [self.recognizer.width]
+            rows = np.concatenate([rows[:1, :2], rows[-1:, 2:]], axis=1)
+        return _Strip(image, ends, rows, crop.shape, faint=peak < self.row_threshold)
 
     def _decode(self, strip: _Strip, probs: Array, top_k: int) -> Plate | None:
-        if not (reading := self.decoder.decode(probs, top_k)):
-            return None
-        best = reading.candidates[0]
-        if best.probability < (_GUESS if len(best.text) > 3 else _SHORT_GUESS):
+        reading = self.decoder.decode(probs, top_k)
+        if not reading or not strip.is_a_plate(reading.candidates[0]):
             return None
         last_steps = [end * len(probs) / self.recognizer.width - 0.5 for end in strip.ends]
         return _assemble(reading, strip.rows, last_steps, strip.crop_shape)

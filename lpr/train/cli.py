@@ -19,7 +19,9 @@ from lpr.runtime.commands import (
 @click.command(cls=Command, context_settings={"show_default": True})
 @click.argument("role", type=click.Choice(["recognizer", "rows", "plates"]))
 @click.option("--out", type=NEW_FILE, required=True, help="The checkpoint to write.")
-@click.option("--data", type=EXISTING_PATH, help="Labelled crops or frames: a CSV or a folder.")
+@click.option(
+    "--data", type=EXISTING_PATH, multiple=True, help="Labelled crops or frames: a CSV or a folder."
+)
 @click.option(
     "--val",
     type=EXISTING_PATH,

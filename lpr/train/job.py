@@ -45,7 +45,7 @@ class Job:
 
     role: str
     out: Path
-    data: Path | None
+    data: Sequence[Path]
     val: Sequence[Path]
     arch: str | None
     width: float | None
@@ -84,8 +84,8 @@ class Job:
             rate = self.learning_rate or Schedule.usual_rate(self.optimizer, bool(self.arch))
             schedule = Schedule(self.steps, self.check_every, self.optimizer, rate)
             trainer = Trainer(network, schedule, team, self.out, self._recipe(team.size))
-            if self.role == "plates" and self.data:
-                trainer.run(*self._for_frames(self.data), self.workers)
+            if self.role == "plates":
+                trainer.run(*self._for_frames(), self.workers)
             else:
                 trainer.run(*self._for_crops(network), self.workers)
         if not trainer.first or not trainer.best:
@@ -108,7 +108,7 @@ class Job:
         return ARCHITECTURES[self.arch](**settings)
 
     def _for_crops(self, network: PlateNetwork) -> tuple[Batches, Judge | None]:
-        crops = load_crops(self.data) if self.data else []
+        crops = [crop for path in self.data for crop in load_crops(path)]
         held_out = [crop for path in self.val for crop in load_crops(path)]
         if crops and not held_out:
             crops, held_out = hold_out(crops, lambda crop: crop.text)
@@ -135,8 +135,8 @@ class Job:
 
         return batches, judge if held_out else None
 
-    def _for_frames(self, data: Path) -> tuple[SceneBatches, Judge]:
-        frames = load_frames(data)
+    def _for_frames(self) -> tuple[SceneBatches, Judge]:
+        frames = [frame for path in self.data for frame in load_frames(path)]
         held_out = [frame for path in self.val for frame in load_frames(path)]
         if not held_out:
             frames, held_out = hold_out(

@@ -102,7 +102,8 @@ def draw_face(number: str, kind: str, two_rows: bool, lettering: Lettering, rng:
     if american:
         header, footer, pad_x, pad_y = rng.randint(6, 12), rng.randint(4, 9), rng.randint(3, 16), 3
     text_width = max(mask.shape[1] for mask in masks)
-    width = text_width + 2 * pad_x + band
+    far_band = band if kind == "european" and rng.random() < 0.3 else 0
+    width = text_width + 2 * pad_x + band + far_band
     height = round(CAP * sum(scales)) + leading * (len(masks) - 1) + 2 * pad_y + header + footer
     face = np.full((height, width), ground, np.uint8)
 
@@ -112,6 +113,9 @@ def draw_face(number: str, kind: str, two_rows: bool, lettering: Lettering, rng:
         face[:, :band] = rng.randint(*(BLUE if kind == "european" else GREEN))
         stamp(face, _small_print(lettering, rng, 7, band - 3), 2, height - 14, 235)
         cv2.circle(face, (band // 2, height // 3), band // 4, (rng.randint(120, 230),), 1)
+    if far_band:
+        face[:, -band:] = rng.randint(*BLUE)
+        stamp(face, _small_print(lettering, rng, 9, band - 3), width - band + 1, height - 16, 235)
     if rng.random() < 0.55:
         inset, level = rng.randint(0, 2), rng.choice((ink, ink, rng.randint(0, 255)))
         far = (width - 1 - inset, height - 1 - inset)
@@ -131,7 +135,7 @@ def draw_face(number: str, kind: str, two_rows: bool, lettering: Lettering, rng:
         if relief is not None:  # the side of raised lettering
             stamp(face, mask, x + rng.randint(-2, 2), top + rng.randint(-1, 2), relief)
         stamp(face, mask, x, top, ink)
-        if kind in ("american", "european") and rng.random() < 0.35:
+        if kind in ("american", "european") and rng.random() < 0.45:
             _paint_seal(face, mask, x, y, (ink, ground), rng)
         rows.append(upright(x, y, x + mask.shape[1], y + CAP * scale))
         y += round(CAP * scale) + leading

@@ -5,6 +5,8 @@ from dataclasses import replace
 from pathlib import Path
 from random import Random
 
+import numpy as np
+
 from lpr.train.synthetic.backdrops import Backdrops
 from lpr.train.synthetic.camera import degrade, detail_size, frame, text_height
 from lpr.train.synthetic.faces import draw_face
@@ -30,6 +32,9 @@ class Generator:
 
     def plate(self, rng: Random, two_row_share: float = 0.3) -> Sample:
         face = self.face(rng, two_row_share)
+        if rng.random() < 0.05:  # letters stuck straight on a bumper
+            ground = float(np.median(face.image))
+            face = Sample(np.pad(face.image, 30, constant_values=ground), face.rows + 30, face.text)
         smallest = min(8.5 * text_height(face.rows) / detail_size(face), 30)
         text_px = math.exp(rng.uniform(math.log(smallest), math.log(30)))
         crop = frame(face, rng, text_px, self.backdrops)
