@@ -53,7 +53,7 @@ def test_a_jetson_keeps_jetpacks_own_packages(kernel, extra, expected):
 
 @pytest.fixture(scope="module")
 def plain_install(tmp_path_factory):
-    """The wheel built from a git URL, and a way to run commands in a new environment that has only it."""
+    """The wheel built from a git URL, and a way to run commands where only it is installed."""
     work = tmp_path_factory.mktemp("install")
     source = shutil.copytree(ROOT / "lpr", work / "source" / "lpr").parent
     for name in ("pyproject.toml", "setup.py", "README.md", ".gitignore"):
