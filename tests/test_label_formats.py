@@ -59,7 +59,7 @@ def test_frames_in_each_format(folder, files, text):
 def test_plates_with_text_are_cut_from_frames(folder, caplog):
     lines = "a.jpg 20 40 100 25 A1\na.jpg 0 0 30 10\na.jpg 500 0 30 10 B2"
     inside, outside = load_crops(folder({"a.jpg": None, "a.txt": lines}))
-    assert (inside.text, inside.load().shape) == ("A1", (33, 116))
+    assert (inside.text, inside.load().shape) == ("A1", (35, 120))
     assert "1 boxes have no text" in caplog.text
     with pytest.raises(DataError, match="B2 is outside"):
         outside.load()

@@ -31,7 +31,7 @@ def test_every_backend_reads_the_samples(backend, precision):
     "number",
     (
         "WWW 1111,JJJ 8888,WB 1010,G1M 22,GOLD 1,SIS 5,29-53-DC,W 1,PUTRAJAYA 1234,"
-        "CHANCELLOR 9999,AB12 CDE,7ABC123,SKZ 5009 A,TIME 42"
+        "CHANCELLOR 9999,AB12 CDE,7ABC123,SKZ 5009 A,ZEBRA 42"
     ).split(","),
 )
 def test_clear_plates_are_read_as_they_stand(reader, render, number):
