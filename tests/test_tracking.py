@@ -36,6 +36,11 @@ def test_a_waiting_car_is_reported_at_once_and_only_once():
     assert (when, report.sure, report.direction) == (2, True, "still")
 
 
+def test_an_unsure_car_is_not_lost_to_the_next_in_its_place():
+    script = [[plate("BKV7305", confidence=0.75)]] * 20 + [[plate("WXY1234")]] * 30
+    assert sorted(texts(script)) == [("BKV7305", False), ("WXY1234", True)]
+
+
 def test_a_parked_car_outlasts_stillness_and_a_passer_by():
     here = [[plate("WXY1234")]] * 5
     assert len(follow(here + [None] * 900 + [[]] * 50 + here)) == 1

@@ -33,7 +33,7 @@ def read_frame(
     if frame.shape[1] <= 8 * len(frame):
         (whole,) = pipeline.read([frame], top_k)
         fill = (whole.box[2] - whole.box[0]) / frame.shape[1] if whole else 0
-        if whole and fill >= _CLOSE_UP and is_plausible(whole, score=0.9):
+        if whole and fill >= _CLOSE_UP and is_plausible(whole, score=0.94):
             if fill >= 0.5 and whole.confidence >= CLEAR:
                 return [whole]
             scored.append((0.9 * whole.confidence, whole))
@@ -49,13 +49,18 @@ def is_plausible(plate: Plate, score: float) -> bool:
     """Whether a read is a plate, given the finder's `score` for its place.
 
     Badges and livery are as a rule all letters, and clocks and phone numbers all digits.
-    An emblem or a lamp may pass for a few characters, but not for five.
+    A word may have one letter misread as a digit, and an emblem may pass for a few characters.
     """
     if len(plate.text) < 2:
         return False
     if plate.text.isalpha() or plate.text.isdigit():
         return score >= 0.95 and plate.confidence >= CLEAR and 4 <= len(plate.text) <= 8
-    return score**2 * plate.confidence >= (0.1 if len(plate.text) >= 5 else 0.6)
+    evidence = score**2 * plate.confidence
+    if sum(map(str.isdigit, plate.text)) == 1:
+        return evidence >= 0.8
+    if len(plate.text) < 5:
+        return evidence >= 0.6
+    return evidence >= (0.1 if score >= 0.99 else 0.3)
 
 
 def window_around(box: Box, shape: tuple[int, ...]) -> tuple[int, int, int, int]:

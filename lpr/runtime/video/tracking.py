@@ -76,6 +76,8 @@ class Track:
         part = plate.text in text or text in plate.text
         if likeness == 1:
             fits = True
+        elif likeness < 0.4 and not part and min(plate.confidence, self.best_vote.confidence) > 0.5:
+            fits = False  # the next vehicle, where the last one stood
         elif both_clear:  # WXY1235 may follow WXY1234, so only unbroken motion joins them
             fits = clock - self.seen <= 0.7 and distance < 1.5 and (likeness >= 0.7 or part)
         else:
