@@ -3,7 +3,6 @@ import io
 import json
 import threading
 from concurrent.futures import ThreadPoolExecutor
-from types import SimpleNamespace
 from urllib.request import urlopen
 
 import pytest
@@ -35,8 +34,15 @@ def test_the_answer_has_plate_recognizers_shape(client, reader):
     assert (result["plate"], result["score"]) == (plate.text.lower(), plate.confidence)
     assert tuple(result["box"][side] for side in ("xmin", "ymin", "xmax", "ymax")) == plate.box
     assert result["candidates"][0] == {"plate": result["plate"], "score": result["score"]}
-    assert len(result["candidates"]) == 5
     assert {"dscore", "region", "vehicle"} <= result.keys()
+
+
+def test_an_unsure_read_comes_with_its_rivals(client, reader, labelled):
+    _, path = min((q.confidence, p) for p in labelled.parent.glob("*.png") for q in reader.read(p))
+    (result,), (plate,) = post(client, path.read_bytes()).json["results"], reader.read(path, 2)
+    assert [c["plate"].upper() for c in result["candidates"][:2]] == [
+        c.text for c in plate.candidates
+    ]
 
 
 @pytest.mark.parametrize("prefix", ["", "data:image/jpeg;base64,"])
@@ -96,11 +102,11 @@ def test_without_a_token_only_loopback_is_served(client):
     assert result.exit_code == 2 and "LPR_TOKEN" in result.stderr
 
 
-def test_a_full_server_answers_503_and_recovers(monkeypatch):
+def test_a_full_server_answers_503_and_recovers(reader, monkeypatch):
     monkeypatch.setattr(serving, "MAX_WAITING", 2)
     release = threading.Event()
-    stuck = SimpleNamespace(read=lambda *_: release.wait() and [])
-    app = serving.create_app(stuck, None, 1)
+    monkeypatch.setattr(serving, "read_frame", lambda *_: release.wait() and [])
+    app = serving.create_app(reader, None, 1)
     with ThreadPoolExecutor(5) as pool:
         calls = [pool.submit(post, app.test_client(), SAMPLE.read_bytes()) for _ in range(5)]
         wait_for(lambda: sum(call.done() for call in calls) == 2)

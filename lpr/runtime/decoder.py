@@ -17,6 +17,7 @@ MAX_TOP_K = 100
 SCHEMES = {"ctc": ctc, "slots": slots}
 """How each kind of output spells a text."""
 _CONTENDERS = 5
+_HOPELESS = 0.002
 
 
 @dataclass(frozen=True)
@@ -32,6 +33,8 @@ class Decoder:
     alphabet: str
     grammar: Grammar | None = None
     kind: str = "ctc"
+    floor: float = 0.0
+    """Rivals that need a label less likely than this are not looked for."""
 
     def decode(self, probs: Array, top_k: int = 1) -> Reading | None:
         """None when the likeliest text is the empty one. `top_k` never changes the first."""
@@ -39,7 +42,7 @@ class Decoder:
         path, begins = scheme.greedy(probs)
         likelihoods = {path: scheme.probability(probs, path)}
         odds = {path: 1.0}
-        if likelihoods[path] < CLEAR:
+        if _HOPELESS < likelihoods[path] < CLEAR:
             found = scheme.beam_search(probs, width=12, cutoff=5e-3)
             for labels in sorted(found, key=lambda k: -found[k] * self._odds(k))[:_CONTENDERS]:
                 if labels not in likelihoods:
@@ -51,10 +54,10 @@ class Decoder:
         best = max(posterior, key=posterior.__getitem__)
         if not best:
             return None
-        if top_k > 1:
+        if top_k > 1 and 1 - posterior[best] >= self.floor:
             # Enough of the likeliest cells for the best path, its shifts, and each rival.
             cells = min(len(probs) + 2 * len(best) + 4 * top_k, probs.size)
-            cutoff = max(float(np.partition(probs, -cells, axis=None)[-cells]), 1e-12)
+            cutoff = max(float(np.partition(probs, -cells, axis=None)[-cells]), self.floor, 1e-12)
             for labels in scheme.beam_search(probs, 2 * top_k + 2, cutoff):
                 if labels not in posterior:
                     posterior[labels] = scheme.probability(probs, labels) / total

@@ -13,6 +13,7 @@ from lpr.runtime.results import Plate, Row
 _MARGIN = (0.1, 0.2)
 """Around a found box, in its widths and heights."""
 _MIN_HEIGHT = 7
+_EVIDENCE = 0.3
 _CLOSE_UP = 0.3
 """Text this wide, as a share of the picture, makes the picture itself a plate's crop."""
 
@@ -60,7 +61,7 @@ def is_plausible(plate: Plate, score: float) -> bool:
         return evidence >= 0.8
     if len(plate.text) < 5:
         return evidence >= 0.6
-    return evidence >= (0.1 if score >= 0.99 else 0.3)
+    return evidence >= (0.1 if score >= 0.99 else _EVIDENCE)
 
 
 def window_around(box: Box, shape: tuple[int, ...]) -> tuple[int, int, int, int]:
@@ -74,6 +75,8 @@ def _find_and_read(pipeline: Pipeline, frame: Grey, top_k: int) -> list[tuple[fl
     assert pipeline.plates is not None
     found, windows = [], []
     for detection in find_plates(pipeline.plates, frame, pipeline.plate_threshold):
+        if detection.score**2 < _EVIDENCE:  # no read could make it plausible
+            continue
         window = window_around(detection.box, frame.shape)
         if min(window[2] - window[0], window[3] - window[1]) >= _MIN_HEIGHT:
             found.append(detection)

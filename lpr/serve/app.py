@@ -7,6 +7,7 @@ import threading
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 from typing import Any
 
 from flask import Flask, Response, abort, jsonify, request
@@ -15,7 +16,9 @@ from werkzeug.exceptions import HTTPException, ServiceUnavailable
 
 from lpr.runtime.arrays import Array
 from lpr.runtime.errors import ImageError
-from lpr.runtime.images import decode_image
+from lpr.runtime.frames import read_frame
+from lpr.runtime.images import decode_image, load_grey
+from lpr.runtime.pipeline import Pipeline
 from lpr.runtime.reader import PlateReader
 from lpr.serve.answers import Answer, for_plate_recognizer, for_the_page
 from lpr.serve.metrics import Metrics
@@ -82,11 +85,14 @@ def create_app(reader: PlateReader, token: str | None, workers: int) -> Flask:
     app.config |= {"MAX_CONTENT_LENGTH": MAX_BYTES, "MAX_FORM_MEMORY_SIZE": MAX_BYTES}
     app.before_request(lambda: _check_access(token))
 
-    def read(present: Callable[[Answer], dict[str, Any]]) -> Response:
+    # The page shows five candidates always. Programs get them sooner, without the far-fetched.
+    brisk = replace(reader.pipeline, decoder=replace(reader.pipeline.decoder, floor=0.01))
+
+    def read(pipeline: Pipeline, present: Callable[[Answer], dict[str, Any]]) -> Response:
         with turnstile.turn():
             pixels, name = _upload()
             start = time.perf_counter()
-            plates = reader.read(pixels, TOP_K)
+            plates = read_frame(pipeline, load_grey(pixels), TOP_K)
             answer = Answer(name, request.form, pixels, plates, time.perf_counter() - start)
             metrics.seconds.observe(answer.seconds)
             metrics.plates.inc(len(plates))
@@ -94,11 +100,11 @@ def create_app(reader: PlateReader, token: str | None, workers: int) -> Flask:
 
     @app.post("/v1/plate-reader/", strict_slashes=False)
     def plate_reader() -> Response:
-        return read(for_plate_recognizer)
+        return read(brisk, for_plate_recognizer)
 
     @app.post("/preview")
     def preview() -> Response:
-        return read(for_the_page)
+        return read(reader.pipeline, for_the_page)
 
     @app.get("/")
     def page() -> Response:

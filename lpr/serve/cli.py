@@ -59,6 +59,7 @@ def main(host: Any, port: int, token: str | None, workers: int, **options: Any) 
             threads=workers + MAX_WAITING + _SPARE_THREADS,
             connection_limit=500,
             channel_timeout=30,
+            recv_bytes=1 << 18,
             max_request_body_size=2 * MAX_BYTES,  # up to here, the refusal is the app's JSON
         )
         name = f"[{host}]" if host.version == 6 else host
