@@ -101,7 +101,7 @@ def test_each_int8_form_keeps_its_rules(exported):
 @pytest.mark.parametrize("method", ["minmax", "entropy"])
 def test_calibrating_on_an_unlabelled_folder(labelled, tmp_path, method):
     options = ("--calibration", labelled.parent, "--method", method, "--precision", "int8")
-    assert run(main, "--out", tmp_path, *options).exit_code == 0
+    assert run(main, "--out", tmp_path, *options, "--data", SAMPLES).exit_code == 0
     bundle = Bundle(tmp_path)
     assert bundle.manifest.calibration == {
         "method": method,
