@@ -9,6 +9,7 @@ import cv2
 from lpr.runtime.arrays import Array
 from lpr.runtime.errors import SourceError
 from lpr.runtime.files import Folder
+from lpr.runtime.preprocess import shrink
 from lpr.runtime.results import Plate
 
 _GREEN, _BLACK = (80, 230, 80), (0, 0, 0)
@@ -16,10 +17,7 @@ _GREEN, _BLACK = (80, 230, 80), (0, 0, 0)
 
 def as_base64(pixels: Array, longest_side: int) -> str:
     """A JPEG, for an event or a page to carry."""
-    if (scale := longest_side / max(pixels.shape[:2])) < 1:
-        size = [max(round(side * scale), 1) for side in pixels.shape[1::-1]]
-        pixels = cv2.resize(pixels, size, interpolation=cv2.INTER_AREA)
-    _, encoded = cv2.imencode(".jpg", pixels, [cv2.IMWRITE_JPEG_QUALITY, 85])
+    _, encoded = cv2.imencode(".jpg", shrink(pixels, longest_side), [cv2.IMWRITE_JPEG_QUALITY, 85])
     return base64.b64encode(encoded.tobytes()).decode()
 
 

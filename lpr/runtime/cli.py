@@ -12,6 +12,7 @@ import cv2
 
 from lpr.runtime import images
 from lpr.runtime.annotate import Annotator
+from lpr.runtime.arrays import Array
 from lpr.runtime.boxes import Box
 from lpr.runtime.commands import EXISTING_FILE, Command, crop_option, reader_options
 from lpr.runtime.decoder import MAX_TOP_K
@@ -109,10 +110,13 @@ def main(
                 failures += _complain(output, source, result)
                 continue
             output.write(source, result)
+            if not annotator and not drafts:
+                continue
+            pixels = images.load_bgr(source)
             if annotator:
-                annotator.save_picture(Path(source).stem, images.load_bgr(source), result)
+                annotator.save_picture(Path(source).stem, pixels, result)
             if drafts:
-                _save_crops(drafts, source, result, crop)
+                _save_crops(drafts, source, pixels, result, crop)
         if watcher:
             failures += _watch(watcher, output)
     sys.exit(1 if failures else 0)
@@ -124,8 +128,9 @@ def _complain(output: Output, source: str, fault: str) -> int:
     return 1
 
 
-def _save_crops(drafts: Drafts, source: str, plates: Sequence[Plate], localised: bool) -> None:
-    pixels = images.load_bgr(source)
+def _save_crops(
+    drafts: Drafts, source: str, pixels: Array, plates: Sequence[Plate], localised: bool
+) -> None:
     if localised and not plates:
         drafts.add(pixels, "", 0.0, source)
     for plate in plates:

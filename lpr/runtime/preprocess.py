@@ -30,6 +30,14 @@ def stretch(image: Grey, height: int, width: int) -> Grey:
     return cv2.resize(image, (width, height))
 
 
+def shrink(image: Array, longest_side: int) -> Array:
+    """The picture in its own proportions, reduced if it is larger than that."""
+    if (scale := longest_side / max(image.shape[:2])) >= 1:
+        return image
+    size = [max(round(side * scale), 1) for side in image.shape[1::-1]]
+    return cv2.resize(image, size, interpolation=cv2.INTER_AREA)
+
+
 def straighten(image: Grey, quad: Array, height: int, width: int) -> Grey:
     """One region, warped upright."""
     across, down = side_lengths(quad)

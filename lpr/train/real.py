@@ -8,7 +8,6 @@ from dataclasses import replace
 from itertools import accumulate
 from random import Random
 
-import cv2
 import numpy as np
 
 from lpr.dataset.labels import LabelledCrop
@@ -17,7 +16,7 @@ from lpr.runtime.arrays import Grey
 from lpr.runtime.crop_filter import CropFilter
 from lpr.runtime.errors import DataError
 from lpr.runtime.pipeline import Pipeline
-from lpr.runtime.preprocess import side_lengths, straighten
+from lpr.runtime.preprocess import shrink, side_lengths, straighten
 from lpr.runtime.results import Plate
 from lpr.train.real_glyphs import cut_typeface
 from lpr.train.synthetic.backdrops import Backdrops
@@ -45,11 +44,7 @@ def derive_rows(
 
 
 def load_small(crop: LabelledCrop) -> Grey:
-    image = crop.load()
-    if (scale := _MAX_WIDTH / max(image.shape)) >= 1:
-        return image
-    size = [max(round(side * scale), 1) for side in image.shape[::-1]]
-    return cv2.resize(image, size, interpolation=cv2.INTER_AREA)
+    return shrink(crop.load(), _MAX_WIDTH)
 
 
 class RealPlates:
