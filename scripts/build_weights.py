@@ -17,6 +17,7 @@ from fnmatch import fnmatch
 from pathlib import Path
 
 import click
+from deepening import deepened
 from training_sets import TrainingSets
 
 from lpr.train.loop import resume_path
@@ -49,6 +50,8 @@ class Stage:
     crop_sets: tuple[str, ...] = ()
     finder: str = ""
     """An earlier stage, whose false plates this one learns to reject."""
+    depths: tuple[int, int, int] | None = None
+    """The recogniser that it starts from is first deepened to these."""
 
 
 ALL_CROPS = LABELLED_BY_SOURCE + MODEL_LABELLED
@@ -73,6 +76,13 @@ STAGES = {
         "--arch compact --steps 28000 --batch-size 64 --real-share 0.45 --seed 3",
         LABELLERS,
         ALL_CROPS,
+    ),
+    "rec-4": Stage(
+        "recognizer",
+        "--steps 16000 --batch-size 64 --real-share 0.4 --learning-rate 0.003 --seed 4 --keep-last",
+        {"rows": "rows-4", "recognizer": "rec-3"},
+        ALL_CROPS,
+        depths=(1, 2, 3),
     ),
     "rows-3": Stage(
         "rows",
@@ -119,7 +129,10 @@ class Recipe:
         options: list[object] = [*stage.options.split(), "--out", out, "--check-every", 2000]
         options += ["--threads", 1, "--fonts", "/usr/share/fonts", "--fonts", self._fonts()]
         for role, earlier in (stage.starts_from or {}).items():
-            options += [f"--{role}", self.checkpoint(earlier)]
+            start = self.checkpoint(earlier)
+            if stage.depths and role == stage.role:
+                start = deepened(start, stage.depths, out.with_name(f"{name}-start"))
+            options += [f"--{role}", start]
         options += self._frames() if stage.role == "plates" else self._crops(stage.crop_sets)
         if stage.finder:
             options += ["--data", self.sets.lettering(self.checkpoint(stage.finder))]

@@ -56,18 +56,26 @@ class CompactCrnn(Crnn):
         channels: Sequence[int] = (32, 64, 128),
         hidden: int = 96,
         flags: bool = False,
+        depths: Sequence[int] = (1, 1, 1),
     ) -> None:
+        """`depths` counts, for each of `channels`, the convolutions after the one that shrinks."""
         super().__init__(
-            height, width, alphabet=alphabet, channels=list(channels), hidden=hidden, flags=flags
+            height,
+            width,
+            alphabet=alphabet,
+            channels=list(channels),
+            hidden=hidden,
+            flags=flags,
+            depths=list(depths),
         )
         a, b, c = channels
         self.features = nn.Sequential(
             conv_block(1, a, kernel=4, stride=2),
-            conv_block(a, a),
+            *[conv_block(a, a) for _ in range(depths[0])],
             conv_block(a, b, stride=2),
-            conv_block(b, b),
+            *[conv_block(b, b) for _ in range(depths[1])],
             conv_block(b, c, stride=(2, 1)),
-            conv_block(c, c),
+            *[conv_block(c, c) for _ in range(depths[2])],
             conv_block(c, 2 * hidden, kernel=(height // 8, 1), padding=0),
         )
         self.lstm = nn.LSTM(2 * hidden, hidden, bidirectional=True)
