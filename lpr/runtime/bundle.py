@@ -12,6 +12,7 @@ from lpr.runtime.errors import ModelError
 from lpr.runtime.pipeline.crop_filter import CropFilter
 from lpr.runtime.settings import ReaderSettings
 from lpr.runtime.text import fixed_length
+from lpr.runtime.text.grammar import Grammar, Regions, load_grammar
 
 FORMAT_VERSION = 2
 """From 2, a network's output may end in flags, and EAST's cells may be 8 pixels a side."""
@@ -25,6 +26,7 @@ DECODERS = {
 """Each network's role, and the kinds of output that it may give."""
 INPUT, OUTPUT = "images", "output"
 """The tensor names in every graph."""
+OWN_REGION = "auto"
 TENSORRT_INT8 = "int8-tensorrt"
 """Graphs are named by precision, but TensorRT needs another form of INT8 than a CPU does."""
 
@@ -130,6 +132,10 @@ class Bundle:
                 raise ModelError(
                     f"{path}: changed since the export (its hash differs); export again"
                 )
+
+    def grammar(self, region: Regions | None) -> Grammar | None:
+        """The formats of `region`, where OWN_REGION stands for those that these weights suit."""
+        return load_grammar("my" if region == OWN_REGION else region)
 
     def has(self, kind: str) -> bool:
         return all(kind in spec.files for spec in self.manifest.networks.values())

@@ -1,6 +1,6 @@
 """PlateReader, the way in from Python."""
 
-import copy
+import dataclasses
 import os
 import weakref
 from collections.abc import Iterable, Sequence
@@ -12,7 +12,7 @@ from msgspec.structs import replace
 
 from lpr.runtime.backends.base import Options, Session
 from lpr.runtime.backends.selection import choose
-from lpr.runtime.bundle import Bundle
+from lpr.runtime.bundle import OWN_REGION, Bundle
 from lpr.runtime.errors import BackendError, ImageError
 from lpr.runtime.io.images import ImageLike, load_grey
 from lpr.runtime.parallel import map_in_order
@@ -26,14 +26,15 @@ from lpr.runtime.settings import ReaderSettings
 from lpr.runtime.shutdown import finishes_before_exit
 from lpr.runtime.text.alphabet import Alphabet
 from lpr.runtime.text.decoder import MAX_TOP_K
-from lpr.runtime.text.grammar import Regions, load_grammar
+from lpr.runtime.text.grammar import Regions
 
 
 class PlateReader:
     """Reads licence plates. Threads may share one.
 
     `model` is a bundle's folder, or None for the built-in one. `region` says whose plate formats
-    win a close call: built-in names or region files, as "my,sg" or a list; or None.
+    win a close call: built-in names or region files, as "my,sg" or a list; None; or by
+    default the bundle's own.
     `cache_dir` is where TensorRT engines are kept.
     `settings` replaces the bundle's own. The attributes `backend` and `precision` say what
     `auto` chose.
@@ -45,7 +46,7 @@ class PlateReader:
         backend: str = "auto",
         precision: str = "auto",
         threads: int | None = None,
-        region: Regions | None = "my",
+        region: Regions | None = OWN_REGION,
         *,
         cache_dir: str | os.PathLike[str] | None = None,
         settings: ReaderSettings | None = None,
@@ -53,8 +54,8 @@ class PlateReader:
         if threads is not None and threads < 1:
             raise ValueError(f"threads must be at least 1, not {threads}")
         self.threads = threads or 1
-        grammar = load_grammar(region)
         bundle = Bundle(model)
+        grammar = bundle.grammar(region)
         self.backend, sessions = choose(bundle, backend, precision, Options(threads, cache_dir))
         self.precision = sessions["recognizer"].precision
         self._close = weakref.finalize(self, _close_all, list(sessions.values()))
@@ -71,6 +72,18 @@ class PlateReader:
             settings or manifest.reader_settings(),
         )
         self._original: PlateReader | None = None
+        folder = None if model is None else bundle.folder.resolve()
+        self._opened_with = folder, self.backend, self.precision, threads, None
+        self._cache_dir = cache_dir
+
+    def __getstate__(self) -> tuple[Any, ...]:
+        """A pickle holds no weights: whoever loads it opens the same bundle's folder."""
+        return self._opened_with, self._cache_dir, self.settings, self.pipeline.decoder
+
+    def __setstate__(self, state: tuple[Any, ...]) -> None:
+        arguments, cache_dir, settings, decoder = state
+        PlateReader.__init__(self, *arguments, cache_dir=cache_dir, settings=settings)
+        self.pipeline = dataclasses.replace(self.pipeline, decoder=decoder)
 
     @property
     def settings(self) -> ReaderSettings:
@@ -81,7 +94,8 @@ class PlateReader:
 
         Closing either reader closes both.
         """
-        other = copy.copy(self)
+        other = object.__new__(type(self))
+        vars(other).update(vars(self))
         other.pipeline = self.pipeline.with_settings(replace(self.settings, **changes))
         other._original = self  # whose last reference would otherwise free the networks
         return other

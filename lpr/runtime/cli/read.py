@@ -10,7 +10,7 @@ from typing import Any
 import click
 import cv2
 
-from lpr.runtime.cli.image_files import Outcome, PictureKeeper, read_files
+from lpr.runtime.cli.image_files import Outcome, read_files
 from lpr.runtime.cli.options import (
     EXISTING_FILE,
     NEW_FOLDER,
@@ -22,6 +22,7 @@ from lpr.runtime.cli.options import (
     reader_options,
 )
 from lpr.runtime.cli.output import FORMATS, Format
+from lpr.runtime.cli.picture_keeper import PictureKeeper
 from lpr.runtime.cli.watch import report_losses, watch
 from lpr.runtime.errors import ImageError, SourceError
 from lpr.runtime.io import images

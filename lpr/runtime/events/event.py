@@ -29,6 +29,8 @@ class Listing:
     """The list's."""
     columns: dict[str, str] = field(default_factory=dict, hash=False)
     """The other cells of the plate's row, by their headings."""
+    deny: bool = False
+    """Whether the list bars its plates, which then never match."""
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -8,7 +8,6 @@ from typing import Protocol
 from lpr.runtime.arrays import Array
 from lpr.runtime.events.event import CameraEvent, Event
 from lpr.runtime.io.annotation import Annotator
-from lpr.runtime.io.crop_writer import CropWriter
 from lpr.runtime.io.faults import Fault, Losses, OptionalWrite
 from lpr.runtime.results import Plate
 
@@ -76,22 +75,6 @@ class GuardedSink:
     def close(self) -> None:
         with self.guard:
             self.sink.close()
-
-
-@dataclass(frozen=True)
-class CropSink:
-    """Saves each vehicle's best crop, with its text as a label to correct."""
-
-    writer: CropWriter
-    guard: OptionalWrite
-
-    def send(self, event: Event | CameraEvent, context: EventContext) -> None:
-        if isinstance(event, Event) and context.crop is not None:
-            with self.guard:
-                self.writer.add(context.crop, event.text, event.confidence, event.camera)
-
-    def close(self) -> None:
-        """No file is kept open."""
 
 
 @dataclass(frozen=True)

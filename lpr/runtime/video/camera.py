@@ -87,7 +87,7 @@ class Camera:
     def _event(self, report: Report) -> Event:
         live = self.source.live
         listed = self._known.get(report.vote.text) if report.sure else None
-        match = listed is not None and not self._recorded
+        match = listed is not None and not listed.deny and not self._recorded
         return Event(
             camera=self.source.name,
             text=report.vote.text,

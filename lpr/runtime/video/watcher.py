@@ -9,10 +9,11 @@ from functools import partial
 from pathlib import Path
 
 from lpr.runtime.errors import ImageError, SourceError
-from lpr.runtime.events.delivery import Delivery, open_receiver
+from lpr.runtime.events.crop_sink import CropSink
+from lpr.runtime.events.deliveries import Deliveries, SendTo
 from lpr.runtime.events.event import CameraEvent, Event
 from lpr.runtime.events.plate_lists import Known, load_known
-from lpr.runtime.events.sinks import CropSink, GuardedSink, PictureSink, QueueSink, Sink
+from lpr.runtime.events.sinks import GuardedSink, PictureSink, QueueSink, Sink
 from lpr.runtime.io.annotation import Annotator
 from lpr.runtime.io.crop_writer import CropWriter
 from lpr.runtime.io.faults import Losses, OptionalWrite
@@ -55,7 +56,7 @@ class Watcher:
         sure_at: float = DEFAULTS.tracker.sure_at,
         min_confidence: float = DEFAULTS.tracker.min_confidence,
         blind_after: float = DEFAULTS.health.blind_seconds,
-        send_to: Iterable[str] = (),
+        send_to: SendTo = (),
         outbox: str | os.PathLike[str] | None = None,
         delivery: DeliverySettings = DELIVERY_DEFAULTS,
         annotate: str | os.PathLike[str] | None = None,
@@ -72,17 +73,15 @@ class Watcher:
             health=HealthSettings(blind_seconds=blind_after),
         )
         by_name = _settings_by_name(parsed, shared, settings or {})
-        given = [send_to] if isinstance(send_to, str) else send_to
-        urls = {open_receiver(url, delivery).identity: url for url in given}.values()
         reader, listed = reader or PlateReader(), load_known(known)
         self._losses, self._stopping = Losses(), threading.Event()
         self._drain_seconds = delivery.drain_seconds
         self._queue = QueueSink(self._stopping, self._losses)
         self._annotator = Annotator(Path(annotate)) if annotate else None
         self._video_guard = OptionalWrite(str(annotate), "videos", self._losses)
-        self._deliveries = [Delivery(url, outbox, delivery, self._losses) for url in urls]
+        self.deliveries = Deliveries(send_to, outbox, delivery, self._losses)
         # Outboxes come first, so that an event is on disk before anyone has seen it.
-        self._sinks: list[Sink] = [*self._deliveries, self._queue]
+        self._sinks: list[Sink] = [self.deliveries, self._queue]
         if save_crops:
             guard = OptionalWrite(str(save_crops), "crops", self._losses)
             self._sinks.append(CropSink(CropWriter(Path(save_crops)), guard))
@@ -152,10 +151,9 @@ class Watcher:
                 sink.close()
 
     def _drain(self) -> None:
-        for delivery in self._deliveries:
-            delivery.finish()
+        self.deliveries.finish()
         began = time.monotonic()
-        while any(delivery.is_busy for delivery in self._deliveries):
+        while self.deliveries.is_busy:
             stopped = self._stopped_at
             if stopped is not None and time.monotonic() > max(stopped, began) + self._drain_seconds:
                 return
@@ -169,8 +167,7 @@ class Watcher:
             return
         self._started = True
         call_at_exit(self.close)
-        for delivery in self._deliveries:
-            delivery.start()
+        self.deliveries.start()
         for camera in self._cameras:
             if camera.source.live:
                 self._spawn(partial(self._watch_live, camera))
