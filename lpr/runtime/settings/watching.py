@@ -2,6 +2,9 @@
 
 from lpr.runtime.settings.base import Settings
 
+_LEAST_ZONE = 1e-4
+"""Of the frame's area. With less, a zone's corners lie on a line, or its sides cross."""
+
 
 class TrackerSettings(Settings, frozen=True, kw_only=True):
     """How reads become vehicles. Times are in seconds, and distances in plate widths.
@@ -106,6 +109,16 @@ class CameraSettings(Settings, frozen=True, kw_only=True):
 
     roi: tuple[float, ...] | None = None
     """x0, y0, x1, y1 in pixels: the only part that is searched, or watched for motion."""
+    zone: tuple[tuple[float, float], ...] | None = None
+    """A polygon's corners as x, y in shares of the frame. A plate counts while its centre is in
+    it. Unlike the edge of `roi`, its edge cuts no plate."""
+    rotate: int = 0
+    """Degrees clockwise that turn the picture upright. `roi`, `zone` and all boxes and pictures
+    belong to the upright picture."""
+    mirror: bool = False
+    """Whether to swap left and right, after turning."""
+    role: str | None = None
+    """entry or exit, for a lane in which only the front vehicle can match."""
     fps: float = 8.0
     """Looks a second at a live source: three clear reads then take under half a second."""
     crops: bool = False
@@ -121,3 +134,19 @@ class CameraSettings(Settings, frozen=True, kw_only=True):
         self._require_positive("fps")
         if self.roi is not None and len(self.roi) != 4:
             raise ValueError(f"roi must be x0, y0, x1, y1, not {self.roi}")
+        if self.rotate not in (0, 90, 180, 270):
+            raise ValueError(f"rotate must be 0, 90, 180 or 270, not {self.rotate}")
+        if self.role not in (None, "entry", "exit"):
+            raise ValueError(f'role must be "entry" or "exit", not {self.role!r}')
+        if self.zone is not None:
+            _check_zone(self.zone)
+
+
+def _check_zone(zone: tuple[tuple[float, float], ...]) -> None:
+    if len(zone) < 3 or any(len(corner) != 2 for corner in zone):
+        raise ValueError("zone must be three or more corners, each as [x, y]")
+    if not all(0 <= share <= 1 for corner in zone for share in corner):
+        raise ValueError("zone must be in shares of the frame, from 0 to 1, and not in pixels")
+    sides = zip(zone, [*zone[1:], zone[0]], strict=True)
+    if abs(sum(x0 * y1 - x1 * y0 for (x0, y0), (x1, y1) in sides)) / 2 < _LEAST_ZONE:
+        raise ValueError("zone must enclose an area; give its corners in order around it")

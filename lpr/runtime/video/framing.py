@@ -1,15 +1,36 @@
-"""The part of a camera's picture that is searched, kept in place when the resolution changes."""
+"""A camera's picture turned upright, and the part of it that counts, at any resolution."""
+
+from dataclasses import replace
+
+import cv2
+import numpy as np
 
 from lpr.runtime.errors import ImageError
-from lpr.runtime.pipeline.boxes import Box, area, clipped
+from lpr.runtime.pipeline.boxes import Box, area, centre, clipped
+from lpr.runtime.settings import CameraSettings
+from lpr.runtime.video.capture import Frame
+
+_TURNS = {90: cv2.ROTATE_90_CLOCKWISE, 180: cv2.ROTATE_180, 270: cv2.ROTATE_90_COUNTERCLOCKWISE}
 
 
 class Framing:
     """`roi` is in pixels, and so belongs to one size of picture: the first that it fits."""
 
-    def __init__(self, roi: Box | None) -> None:
-        self._roi = roi
+    def __init__(self, settings: CameraSettings) -> None:
+        self._settings, self._roi = settings, settings.roi
+        self._zone = np.array(settings.zone, np.float32) if settings.zone else None
         self._drawn_for: tuple[int, int] | None = None
+
+    def upright(self, frame: Frame) -> Frame:
+        pixels = frame.pixels
+        if self._settings.rotate:
+            pixels = cv2.rotate(pixels, _TURNS[self._settings.rotate])
+        return replace(frame, pixels=cv2.flip(pixels, 1) if self._settings.mirror else pixels)
+
+    def is_in_zone(self, box: Box, shape: tuple[int, ...]) -> bool:
+        x, y = centre(box)
+        place = x / shape[1], y / shape[0]
+        return self._zone is None or cv2.pointPolygonTest(self._zone, place, False) >= 0
 
     def bounds(self, shape: tuple[int, ...]) -> tuple[int, int, int, int]:
         """Raises ImageError if none of the region is in the picture."""

@@ -32,7 +32,7 @@ class LiveFeed:
             while not stopping.is_set():
                 news = self._capture.take(_FRAME_WAIT)
                 if isinstance(news, Frame):
-                    self._look(news)
+                    self._look(self._camera.framing.upright(news))
                 elif news:
                     self._fail(news)
         finally:
@@ -44,6 +44,7 @@ class LiveFeed:
             self._resized = f"the picture has changed from {self._size} to {size}"
             self._fail(self._resized)
         self._size = size
+        self._camera.note(frame=frame)
         try:
             self._camera.framing.bounds(frame.pixels.shape)
         except ImageError as error:
@@ -66,6 +67,7 @@ class LiveFeed:
     def _announce(self) -> None:
         problem, before = self._health.problem, self._down
         self._down = problem
+        self._camera.note(state="down" if problem else "up", reason=problem or "")
         if problem and not before:
             self._reopen_at = time.monotonic() + self._camera.settings.health.reopen_seconds
             self._camera.finish()

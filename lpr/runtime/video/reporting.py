@@ -2,9 +2,10 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from lpr.runtime.pipeline.boxes import Box, centre
+from lpr.runtime.video.lane import is_at_front
 from lpr.runtime.video.texts import is_part_of, similarity
 from lpr.runtime.video.track import Track, View
 from lpr.runtime.video.tracker import Tracker
@@ -27,6 +28,10 @@ class Report:
     arrived: float
     view: View
     """The frame in which it was read best."""
+    at_front: bool = True
+    """False in a lane, for a vehicle that is behind another."""
+    moved_up: bool = False
+    """It was reported sure already, and all that is new is that it has reached the front."""
 
 
 class Reporter:
@@ -35,8 +40,8 @@ class Reporter:
     It drops the tracks that are finished with, so time and memory do not grow with the video.
     """
 
-    def __init__(self, tracker: Tracker) -> None:
-        self._tracker, self._settings = tracker, tracker.settings
+    def __init__(self, tracker: Tracker, lane: bool = False) -> None:
+        self._tracker, self._settings, self._lane = tracker, tracker.settings, lane
 
     @property
     def needs_more_reads(self) -> bool:
@@ -45,6 +50,8 @@ class Reporter:
 
     def update(self, updated: Sequence[Track], clock: float) -> list[Report]:
         """The reports that are due, given the tracks that the latest frame added a read to."""
+        for track in self._tracker.in_view if self._lane else ():
+            track.at_front = is_at_front(track, self._tracker, clock)
         reports = [
             self._report(track, track.vote, sure=True)
             for track in updated
@@ -54,6 +61,11 @@ class Reporter:
             self._report(track, track.best_vote, sure=False)
             for track in self._tracker.in_view
             if not track.reported and self._has_waited(track, clock)
+        ]
+        reports += [
+            replace(self._report(track, track.queued, sure=True), moved_up=True)
+            for track in self._tracker.in_view
+            if track.queued and track.at_front
         ]
         return reports + self._end_tracks(clock)
 
@@ -117,6 +129,8 @@ class Reporter:
     def _report(self, track: Track, result: Vote, sure: bool) -> Report:
         view = track.best_view(result.text)
         track.mark_reported(result.text, sure)
+        if sure:
+            track.queued = None if track.at_front else result
         return Report(
             vehicle=track.vehicle,
             vote=result,
@@ -126,6 +140,7 @@ class Reporter:
             clock=track.read_at,
             arrived=track.arrived,
             view=view,
+            at_front=track.at_front,
         )
 
 

@@ -56,6 +56,10 @@ class Track:
         self.reported = False
         self.sure_of: set[str] = set()
         """The texts that it has been reported sure of."""
+        self.at_front = True
+        """Whether no vehicle was ahead of it when it was last seen."""
+        self.queued: Vote | None = None
+        """The sure vote that was reported while it was behind another, until it is at the front."""
         self._views: dict[str, View] = {}
         self.add(sighting, frame)
 
@@ -76,6 +80,13 @@ class Track:
     def is_steady(self) -> bool:
         """Whether its text has been read often enough to be more than noise."""
         return self.best_vote.reads >= self._settings.steady_reads
+
+    @property
+    def letter_height(self) -> float:
+        """In pixels. Unlike the plate's size, it is the same for one row and for two."""
+        plate = self.sightings[-1].plate
+        heights = [math.dist(row.corners[0], row.corners[3]) for row in plate.rows]
+        return max([*(heights or [plate.box[3] - plate.box[1]]), 1])
 
     def is_sure(self, result: Vote, clear_reads: int) -> bool:
         confident = result.whole and result.confidence >= self._settings.sure_at

@@ -25,6 +25,7 @@ from lpr.runtime.video import sources as video
 from lpr.runtime.video.camera import Camera
 from lpr.runtime.video.capture import Frame
 from lpr.runtime.video.live import LiveFeed
+from lpr.runtime.video.status import CameraStatus
 from lpr.runtime.video.video_file import VideoFile
 
 MAX_CAMERAS = 64
@@ -106,6 +107,13 @@ class Watcher:
     def losses(self) -> dict[str, int]:
         """How many events, pictures and so on could not be kept or delivered, by description."""
         return self._losses.counts()
+
+    def status(self, name: str) -> CameraStatus:
+        """A source's health, latest picture and plates. Any thread may ask."""
+        for camera in self._cameras:
+            if camera.source.name == name:
+                return camera.status
+        raise SourceError(f"no source has that name; give one of {', '.join(self.looks)}")
 
     def __enter__(self) -> "Watcher":
         return self
@@ -209,11 +217,14 @@ class Watcher:
             for position, pixels in file:
                 if self._stopping.is_set():
                     break
-                camera.process(Frame(pixels, position, time.time(), recorded=True))
+                frame = camera.framing.upright(Frame(pixels, position, time.time(), recorded=True))
+                camera.note(state="up", frame=frame)
+                camera.process(frame)
                 if annotated:
-                    annotated.add(pixels, camera.plates)
+                    annotated.add(frame.pixels, camera.status.plates)
         finally:
             camera.close()
+            camera.note(state="down", reason="the file has ended", frame=None)
             if annotated:
                 with self._video_guard:
                     annotated.close()

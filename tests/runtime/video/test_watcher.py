@@ -138,7 +138,11 @@ def test_every_format_says_what_is_partial_and_what_is_listed(clip, tmp_path, mo
     *_, picture, listed, partial = run(main, *options).stdout.splitlines()
     endings = {
         "table": ("  partial", "unsure  partial", "left  listed"),
-        "jsonl": ("false}]}", 'null, "whole": false}', '"staff", "columns": {}}, "whole": true}'),
+        "jsonl": (
+            "false}]}",
+            'null, "whole": false}',
+            '"staff", "columns": {}, "deny": false}, "whole": true}',
+        ),
         "csv": (",False", ",,False", ",staff,True"),
     }[form]
     assert all(map(str.endswith, (picture, partial, listed), endings))
