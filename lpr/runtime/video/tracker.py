@@ -7,7 +7,7 @@ comes back in its place, and is a vehicle in its own right if both are ever read
 
 from collections.abc import Sequence
 
-from lpr.runtime.pipeline.boxes import Box
+from lpr.runtime.pipeline.boxes import Box, cover
 from lpr.runtime.results import Plate
 from lpr.runtime.settings import TrackerSettings
 from lpr.runtime.video.capture import Frame
@@ -35,13 +35,15 @@ class Tracker:
             return []
         # A partial read is kept whatever its confidence: it shows that the text is not whole.
         kept = [p for p in plates if p.confidence >= self.settings.min_confidence or not p.whole]
-        updated = self._assign(frame, [Sighting.of(p, bounds, self.settings) for p in kept])
+        sightings = _one_for_each_plate([Sighting.of(p, bounds, self.settings) for p in kept])
+        updated = self._assign(frame, sightings)
         self._settle_followers(updated)
         for track in self.tracks:
             # A parked plate that the detector misses now and then has not left.
             if track not in updated and track.looks_unchanged(frame):
                 track.seen_at = frame.clock
         self.in_view = [track for track in self.tracks if track.seen_at == frame.clock]
+        self._drop_scraps(updated)
         return updated
 
     def drop(self, track: Track) -> None:
@@ -93,11 +95,28 @@ class Tracker:
             ):
                 self.drop(track)
 
+    def _drop_scraps(self, updated: Sequence[Track]) -> None:
+        """Parts of one plate may have begun several tracks, of which only one goes on."""
+        for track in list(self.tracks):
+            if track.reported or track.best_vote.whole or track in self.in_view:
+                continue
+            if any(self._uncovers(other.sightings[-1], track) for other in updated):
+                self.drop(track)
+
+    def _uncovers(self, sighting: Sighting, track: Track) -> bool:
+        """Whether a read shows more of the plate of which a track has seen only a part."""
+        best, text = track.best_vote, sighting.plate.text
+        near = track.distance_to(sighting.plate.box) < self.settings.related_distance
+        return near and sighting.whole and not best.whole and is_part_of(best.text, text)
+
     def _affinity(self, track: Track, sighting: Sighting, clock: float) -> float:
         """0 if the read cannot be this plate. Otherwise it ranks by text, then by nearness."""
         if not self._may_be(track, sighting, clock - track.seen_at):
             return 0.0
-        return 2 * _likeness(track, sighting) + 1 / (1 + track.distance_to(sighting.plate.box))
+        # A vehicle that was reported in part has the first claim to its whole plate.
+        awaited = track.reported and track in self.in_view and self._uncovers(sighting, track)
+        alike = 1.0 if awaited else _likeness(track, sighting)
+        return 2 * alike + 1 / (1 + track.distance_to(sighting.plate.box))
 
     def _may_be(self, track: Track, sighting: Sighting, unseen: float) -> bool:
         settings, best, alike = self.settings, track.best_vote, _likeness(track, sighting)
@@ -166,6 +185,21 @@ class Tracker:
     def _is_unbroken(self, track: Track, sighting: Sighting, clock: float) -> bool:
         near = track.distance_to(sighting.plate.box) < self.settings.unbroken_distance
         return near and clock - track.seen_at <= self.settings.unbroken_seconds
+
+
+def _one_for_each_plate(sightings: Sequence[Sighting]) -> list[Sighting]:
+    """A loose box beside a plate's own reads as some of its text, and is no second vehicle."""
+    kept: list[Sighting] = []
+    for sighting in sorted(sightings, key=lambda s: (s.whole, len(s.plate.text)), reverse=True):
+        if not any(_repeats(sighting, other) for other in kept):
+            kept.append(sighting)
+    return kept
+
+
+def _repeats(sighting: Sighting, other: Sighting) -> bool:
+    text, fuller = sighting.plate.text, other.plate.text
+    scrap = not sighting.whole and is_part_of(text, fuller, strays=1)
+    return (scrap or text == fuller) and cover(sighting.plate.box, other.plate.box) > 0
 
 
 def _likeness(track: Track, sighting: Sighting) -> float:

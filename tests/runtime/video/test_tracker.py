@@ -282,3 +282,18 @@ def test_parked_cars_hold_no_frames_but_the_latest():
 def test_a_hardly_legible_look_alike_that_waits_is_not_lost_to_the_car_before(first, gap, second):
     found = vehicles([[first]] * 40 + [[]] * gap + [[second]] * 40)
     assert sorted(text for ((text, *_),) in found) == sorted([first.text, second.text])
+
+
+@pytest.mark.parametrize("scrap", ["4804", "480", "48O4"])
+@pytest.mark.parametrize("frames", [[5], [5, 6], [0, 20, 40], range(50)], ids=str)
+def test_a_second_box_on_a_plate_at_the_edge_is_no_second_vehicle(scrap, frames):
+    cut, loose = partial("BC4804", x=0), partial(scrap, x=23, width=210)
+    script = [[cut, loose] if i in frames else [cut] for i in range(50)]
+    script += [[plate("WBC4804", x=60 + 40 * i)] for i in range(6)] + [[]] * 30
+    assert vehicles(script) == [[("BC4804", False, False), ("WBC4804", True, True)]]
+
+
+def test_the_halves_of_a_plate_behind_a_post_leave_no_vehicle_behind():
+    halves = [partial("WFC", x=150, width=45), partial("8262", x=220, width=60)]
+    script = [halves] * 4 + [[plate("WFC8262", x=190 + 20 * i)] for i in range(6)] + [[]] * 30
+    assert vehicles(script) == [[("WFC8262", True, True)]]
