@@ -35,8 +35,13 @@ class Source:
         return self.kind != "file"
 
 
-def parse_source(given: str | int | os.PathLike[str]) -> Source:
+Given = str | int | os.PathLike[str] | Source
+
+
+def parse_source(given: Given) -> Source:
     """A file, a URL, a USB camera or a GStreamer pipeline; a live one may begin with `name=`."""
+    if isinstance(given, Source):
+        return given
     text = str(given) if isinstance(given, int) else os.fspath(given)
     if os.path.isfile(text) and not isinstance(given, int):
         return Source(text, text, "file")

@@ -25,6 +25,7 @@ from lpr.runtime.video import sources as video
 from lpr.runtime.video.camera import Camera
 from lpr.runtime.video.capture import Frame
 from lpr.runtime.video.live import LiveFeed
+from lpr.runtime.video.sources import Given
 from lpr.runtime.video.status import CameraStatus
 from lpr.runtime.video.video_file import VideoFile
 
@@ -32,7 +33,6 @@ MAX_CAMERAS = 64
 DEFAULTS, DELIVERY_DEFAULTS = CameraSettings(), DeliverySettings()
 _POLL_SECONDS = 0.05
 """How long a loop waits before it looks again at whether it should end."""
-Given = str | int | os.PathLike[str]
 
 
 class Watcher:
@@ -211,7 +211,7 @@ class Watcher:
                 camera.send_status("error", f"{camera.source.name}: {error}")
 
     def _read_file(self, camera: Camera) -> None:
-        file, stem = VideoFile(camera.source), Path(camera.source.name).stem
+        file, stem = VideoFile(camera.source), Path(str(camera.source.address)).stem
         annotated = self._annotator.video(stem, file.rate) if self._annotator else None
         try:
             for position, pixels in file:
@@ -231,7 +231,7 @@ class Watcher:
 
 
 def _parse_sources(sources: Given | Iterable[Given]) -> list[video.Source]:
-    given = [sources] if isinstance(sources, str | int | os.PathLike) else sources
+    given = [sources] if isinstance(sources, str | int | os.PathLike | video.Source) else sources
     parsed = video.with_unique_names(map(video.parse_source, given))
     if sum(source.live for source in parsed) > MAX_CAMERAS:
         raise SourceError(f"one process watches at most {MAX_CAMERAS} cameras")
