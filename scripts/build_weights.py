@@ -18,6 +18,7 @@ from pathlib import Path
 
 import click
 from deepening import deepened
+from finder_mistakes import mistakes_of
 from training_sets import TrainingSets
 
 from lpr.train.loop import resume_path
@@ -49,7 +50,7 @@ class Stage:
     """By role, earlier stages: its own to go on from, and the other to find real crops' rows."""
     crop_sets: tuple[str, ...] = ()
     finder: str = ""
-    """An earlier stage, whose false plates this one learns to reject."""
+    """An earlier finder, whose mistakes this stage learns from."""
     depths: tuple[int, int, int] | None = None
     """The recogniser that it starts from is first deepened to these."""
 
@@ -114,6 +115,12 @@ STAGES = {
         "--steps 8000 --batch-size 20 --learning-rate 0.0012 --seed 4 --keep-last",
         {"plates": "plates-3"},
     ),
+    "plates-5": Stage(
+        "plates",
+        "--steps 20000 --batch-size 20 --learning-rate 0.002 --seed 5 --keep-last",
+        {"plates": "plates-4", "rows": "rows-4", "recognizer": "rec-3"},
+        finder="plates-4",
+    ),
 }
 
 
@@ -134,7 +141,11 @@ class Recipe:
                 start = deepened(start, stage.depths, out.with_name(f"{name}-start"))
             options += [f"--{role}", start]
         options += self._frames() if stage.role == "plates" else self._crops(stage.crop_sets)
-        if stage.finder:
+        if stage.finder and stage.role == "plates":
+            networks = {role: self.checkpoint(each) for role, each in stage.starts_from.items()}
+            folder = out.with_name(f"{name}-mistakes")
+            options += ["--data", mistakes_of(networks, self._frame_files(), folder)]
+        elif stage.finder:
             options += ["--data", self.sets.lettering(self.checkpoint(stage.finder))]
         _run("lpr-train", stage.role, *options)
         return out
@@ -163,11 +174,14 @@ class Recipe:
             *_each("--favour", ["my", "sg"]),
         ]
 
+    def _frame_files(self) -> list[Path]:
+        more = map(self.sets.frames, ("openimages", "vn-greenparking", "signs-train"))
+        return [self.sets.permitted("frames-train"), *more]
+
     def _frames(self) -> list[object]:
         sets, photographs = self.sets, self.sets.photographs
-        more = map(sets.frames, ("openimages", "vn-greenparking", "signs-train"))
         return [
-            *_each("--data", [sets.permitted("frames-train"), *more]),
+            *_each("--data", self._frame_files()),
             *_each("--val", [sets.frames("home-val"), photographs / "frames-val-far.csv"]),
             *["--crops", sets.permitted("crops-train")],
             *_each("--favour", ["my", "sg"]),

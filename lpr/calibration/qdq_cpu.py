@@ -54,6 +54,18 @@ def quantise_for_cpu(
         return with_upsampling_as_copies(model, onnx.load(target).graph)
 
 
+def with_any_size(model: onnx.ModelProto) -> onnx.ModelProto:
+    """The plate detector, free in height and width, so that a small canvas costs less."""
+    free = copy.deepcopy(model)
+    for tensor, names in (
+        (free.graph.input[0], ("height", "width")),
+        (free.graph.output[0], ("rows", "columns")),
+    ):
+        for size, name in zip(tensor.type.tensor_type.shape.dim[1:3], names, strict=True):
+            size.dim_param = name
+    return free
+
+
 def _integer_nodes(graph: onnx.GraphProto, layers: Collection[str]) -> list[onnx.NodeProto]:
     """The named convolutions, and the ReLUs, poolings, upsamplings and merges that follow them."""
     nodes, integer = [], set()

@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 import onnx
 
-from lpr.calibration.qdq_cpu import quantise_for_cpu
+from lpr.calibration.qdq_cpu import quantise_for_cpu, with_any_size
 from lpr.calibration.qdq_tensorrt import quantise_for_tensorrt
 from lpr.calibration.ranges import CALIBRATED_OPERATORS, measure_ranges
 from lpr.calibration.sensitivity import Layer
@@ -57,6 +57,7 @@ class Quantiser:
         made = self._made.get((role, tensorrt))
         if made is None or made[0] != names:
             quantise = quantise_for_tensorrt if tensorrt else quantise_for_cpu
-            made = names, quantise(self._graphs[role], self._ranges[role], names)
+            graph = quantise(self._graphs[role], self._ranges[role], names)
+            made = names, with_any_size(graph) if role == "plates" and not tensorrt else graph
             self._made[role, tensorrt] = made
         return made[1]

@@ -42,8 +42,8 @@ def with_upsampling_as_copies(
     for node in quantised.node:
         resize = made_by("Resize", node) if node.op_type == "QuantizeLinear" else None
         if resize and (dequantise := made_by("DequantizeLinear", resize)):
-            _, *shape = (d.dim_value for d in tensors[resize.output[0]].type.tensor_type.shape.dim)
-            copies, sizes = doubling(dequantise.input[0], node.output[0], shape)
+            channels = tensors[resize.output[0]].type.tensor_type.shape.dim[1].dim_value
+            copies, sizes = doubling(dequantise.input[0], node.output[0], channels)
             nodes += copies
             constants |= sizes
         else:
@@ -52,9 +52,9 @@ def with_upsampling_as_copies(
 
 
 def doubling(
-    source: str, target: str, shape: list[int]
+    source: str, target: str, channels: int
 ) -> tuple[list[onnx.NodeProto], dict[str, Array]]:
-    """Nodes and constants that repeat each pixel 2 x 2. `shape` is the target's C, H and W.
+    """Nodes and constants that repeat each pixel 2 x 2.
 
     With channels last, that is each pixel twice and each row twice. The transposes cost nothing:
     they cancel those that ONNX Runtime puts around integer convolutions.
@@ -68,5 +68,5 @@ def doubling(
         helper.make_node("Reshape", [tiled, size], [shaped], shaped),
         helper.make_node("Transpose", [shaped], [target], target, perm=[0, 3, 1, 2]),
     ]
-    constants = {repeats: [1, 1, 2, 2], size: [0, *shape[1:], shape[0]]}
+    constants = {repeats: [1, 1, 2, 2], size: [0, -1, 0, channels]}
     return nodes, {name: np.array(values, np.int64) for name, values in constants.items()}

@@ -20,6 +20,10 @@ def describe(
 ) -> None:
     """Set the graph's metadata. `input`, `output` and `settings` are JSON."""
     given, made = _tensor(graph.graph.input[0]), _tensor(graph.graph.output[0])
+    if not all(made["shape"]):  # it takes any size, and this is the usual one
+        stride = network.settings["stride"]
+        given["shape"][1:3] = network.height, network.width
+        made["shape"][1:3] = network.height // stride, network.width // stride
     given |= {"layout": "NHWC", "colour": "grey"}
     flags = list(Flags._fields) if network.has_flags else []
     if role == "recognizer":

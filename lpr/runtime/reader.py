@@ -4,7 +4,6 @@ import dataclasses
 import os
 import weakref
 from collections.abc import Iterable, Sequence
-from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -15,9 +14,7 @@ from lpr.runtime.backends.selection import choose
 from lpr.runtime.bundle import OWN_REGION, Bundle
 from lpr.runtime.errors import BackendError, ImageError
 from lpr.runtime.io.images import ImageLike, load_grey
-from lpr.runtime.parallel import map_in_order
 from lpr.runtime.pipeline import frames
-from lpr.runtime.pipeline.batching import FEWEST, in_batches, in_shares, load_share
 from lpr.runtime.pipeline.boxes import Box
 from lpr.runtime.pipeline.crops import Pipeline
 from lpr.runtime.pipeline.network import Network
@@ -25,7 +22,7 @@ from lpr.runtime.results import Detection, Plate
 from lpr.runtime.settings import ReaderSettings
 from lpr.runtime.shutdown import finishes_before_exit
 from lpr.runtime.text.alphabet import Alphabet
-from lpr.runtime.text.decoder import MAX_TOP_K
+from lpr.runtime.text.decoder import MAX_TOP_K, Decoder
 from lpr.runtime.text.grammar import Regions
 
 
@@ -61,7 +58,7 @@ class PlateReader:
         self._close = weakref.finalize(self, _close_all, list(sessions.values()))
         manifest = bundle.manifest
         networks = {
-            role: Network(sessions[role].run, spec.height, spec.width)
+            role: Network(sessions[role].run, spec.height, spec.width, sessions[role].any_size)
             for role, spec in manifest.networks.items()
         }
         self.pipeline = Pipeline.assemble(
@@ -72,18 +69,28 @@ class PlateReader:
             settings or manifest.reader_settings(),
         )
         self._original: PlateReader | None = None
-        folder = None if model is None else bundle.folder.resolve()
-        self._opened_with = folder, self.backend, self.precision, threads, None
+        self._model = None if model is None else bundle.folder.resolve()
         self._cache_dir = cache_dir
 
-    def __getstate__(self) -> tuple[Any, ...]:
+    def __reduce__(self) -> tuple[Any, ...]:
         """A pickle holds no weights: whoever loads it opens the same bundle's folder."""
-        return self._opened_with, self._cache_dir, self.settings, self.pipeline.decoder
+        return _reopened, (self._arguments(), self.pipeline.decoder)
 
-    def __setstate__(self, state: tuple[Any, ...]) -> None:
-        arguments, cache_dir, settings, decoder = state
-        PlateReader.__init__(self, *arguments, cache_dir=cache_dir, settings=settings)
-        self.pipeline = dataclasses.replace(self.pipeline, decoder=decoder)
+    def on_one_thread(self) -> "PlateReader":
+        """This reader if it computes on one thread, and otherwise a new one like it that does."""
+        if self.threads == 1:
+            return self
+        return _reopened(self._arguments() | {"threads": 1}, self.pipeline.decoder)
+
+    def _arguments(self) -> dict[str, Any]:
+        return {
+            "model": self._model,
+            "backend": self.backend,
+            "precision": self.precision,
+            "threads": self.threads,
+            "cache_dir": self._cache_dir,
+            "settings": self.settings,
+        }
 
     @property
     def settings(self) -> ReaderSettings:
@@ -94,7 +101,7 @@ class PlateReader:
 
         Closing either reader closes both.
         """
-        other = object.__new__(type(self))
+        other = object.__new__(type(self))  # copy.copy would load the networks again
         vars(other).update(vars(self))
         other.pipeline = self.pipeline.with_settings(replace(self.settings, **changes))
         other._original = self  # whose last reference would otherwise free the networks
@@ -128,23 +135,15 @@ class PlateReader:
     def read_plates(self, crops: Iterable[ImageLike], top_k: int = 1) -> list[Plate | None]:
         """Read many localised plates, in batches. The results are in the order given."""
         self._check_call(top_k)
-        if isinstance(crops, list) and len(crops) <= FEWEST:
-            return list(self.pipeline.read(map(load_grey, crops), top_k))
         lone_array = isinstance(crops, np.ndarray) and (
             crops.ndim < 3 or crops.shape[2:] in ((1,), (3,), (4,))
         )
         if lone_array or isinstance(crops, str | bytes | os.PathLike):
             raise ImageError("read_plates takes a list of crops; for one, call read_plate")
-
-        def read(share: list[ImageLike]) -> list[Plate | None]:
-            return list(self.pipeline.read(load_share(share), top_k))
-
-        shares: Iterable[list[Any]]
-        if isinstance(crops, Sequence):
-            shares = in_shares(crops, self.threads)
-        else:  # a generator may reuse its buffer or delete its file, so each is taken as it comes
-            shares = in_batches(load_grey(crop).copy() for crop in crops)
-        return list(chain.from_iterable(map_in_order(read, shares, self.threads)))
+        greys = map(load_grey, crops)
+        # A generator may reuse its buffer for the next crop, before the batch is read.
+        owned = greys if isinstance(crops, Sequence) else (grey.copy() for grey in greys)
+        return list(self.pipeline.read(owned, top_k))
 
     def _check_call(self, top_k: int = 1) -> None:
         if not 1 <= top_k <= MAX_TOP_K:
@@ -164,6 +163,13 @@ class PlateReader:
 
     def __repr__(self) -> str:
         return f"PlateReader(backend={self.backend!r}, precision={self.precision!r})"
+
+
+def _reopened(arguments: dict[str, Any], decoder: Decoder) -> PlateReader:
+    """The decoder holds the region's formats, so their files need not be on this machine."""
+    reader = PlateReader(**arguments, region=None)
+    reader.pipeline = dataclasses.replace(reader.pipeline, decoder=decoder)
+    return reader
 
 
 def _close_all(sessions: list[Session]) -> None:

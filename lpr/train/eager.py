@@ -40,6 +40,7 @@ def eager_pipeline(networks: Mapping[str, PlateNetwork], region: str | None) -> 
 
 class EagerSession:
     precision = "fp32"
+    any_size = False
 
     def __init__(self, bundle: Bundle, role: str, device: str, options: Options) -> None:
         if device == "cuda" and not torch.cuda.is_available():

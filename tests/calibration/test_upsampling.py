@@ -9,7 +9,7 @@ from lpr.runtime.bundle import INPUT, OUTPUT
 
 def test_the_cpus_upsampling_is_a_resize():
     maps = np.random.default_rng(0).integers(0, 255, (2, 5, 3, 4), "uint8")
-    nodes, constants = doubling(INPUT, OUTPUT, [5, 6, 8])
+    nodes, constants = doubling(INPUT, OUTPUT, 5)
     ends = [
         [helper.make_tensor_value_info(n, onnx.TensorProto.UINT8, None)] for n in (INPUT, OUTPUT)
     ]

@@ -16,6 +16,8 @@ class Session(Protocol):
     """One network, loaded. It only maps arrays to arrays, and threads may share it."""
 
     precision: str
+    any_size: bool
+    """Whether it also takes pictures that are smaller than the bundle says."""
 
     def run(self, images: Array) -> Array: ...
 

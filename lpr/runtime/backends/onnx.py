@@ -61,6 +61,8 @@ class Graph:
             # The CPU's provider always starts, so there the fault is this graph's.
             kind = PrecisionError if provider == CPU else BackendError
             raise kind(f"ONNX Runtime cannot load the graph: {error}") from error
+        shape = self._session.get_inputs()[0].shape
+        self.any_size = any(isinstance(size, str) for size in shape[1:])
 
     def run(self, images: Array) -> Array:
         return self._session.run([OUTPUT], {INPUT: images})[0]

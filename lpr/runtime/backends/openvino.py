@@ -60,6 +60,8 @@ class OpenVinoSession:
     """It runs one picture at a time, because the shape must be fixed: with a dynamic batch,
     OpenVINO 2026.5 scales the output of the INT8 recogniser's LSTM wrongly."""
 
+    any_size = False
+
     def __init__(
         self, device: str, bundle: Bundle, role: str, precision: str, options: Options
     ) -> None:

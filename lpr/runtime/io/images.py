@@ -6,7 +6,6 @@ import os
 import select
 import stat
 from collections.abc import Iterator
-from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
@@ -16,12 +15,10 @@ import numpy as np
 from lpr.runtime.arrays import Array, Grey
 from lpr.runtime.errors import ImageError
 from lpr.runtime.io.decoding import check_size, decode
-from lpr.runtime.parallel import SMALL_PIXELS
 
 ImageLike = np.ndarray | str | os.PathLike[str] | bytes | bytearray | memoryview
 
 SUFFIXES = frozenset(".jpg .jpeg .jfif .png .bmp .tif .tiff .webp .ppm .pgm .heic .heif".split())
-_SMALL_FILE = 65_536
 _PIPE_WAIT = 1.0
 """Seconds for a program that was started at the same time to open its end of a pipe."""
 
@@ -44,19 +41,6 @@ def load_grey(image: ImageLike | Encoded) -> Grey:
 def load_bgr(image: ImageLike | Encoded) -> Array:
     pixels = _load(image, colour=True)
     return cv2.cvtColor(pixels, cv2.COLOR_GRAY2BGR) if pixels.ndim == 2 else pixels[..., :3]
-
-
-def fetch_if_small(image: ImageLike) -> ImageLike | Encoded | None:
-    """A small picture in memory, still encoded. None if it is large, or cannot be read."""
-    if isinstance(image, np.ndarray):
-        return image if image.size < 3 * SMALL_PIXELS else None
-    if isinstance(image, bytes | bytearray | memoryview):
-        return image if len(image) < _SMALL_FILE else None
-    with suppress(OSError, TypeError):
-        if 0 < os.stat(name := os.fspath(image)).st_size < _SMALL_FILE:  # a pipe's size is 0
-            with open(name, "rb", buffering=0) as file:
-                return Encoded(file.read(), name)
-    return None
 
 
 def _load(image: ImageLike | Encoded, colour: bool) -> Array:

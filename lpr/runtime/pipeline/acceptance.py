@@ -11,11 +11,14 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from lpr.runtime.pipeline.flags import Flags
+from lpr.runtime.pipeline.rows import Rows
 from lpr.runtime.settings import AcceptanceSettings, CropEvidence, PlateEvidence, WholeEvidence
 from lpr.runtime.text.decoder import Reading
 from lpr.runtime.text.grammar import Grammar
 from lpr.runtime.text.sign_words import is_sign_wording
 
+WHOLE_FROM = 0.5
+"""A plate is called whole if that is likelier than not."""
 _SUREST = 8.0
 """Log-odds are cut off here, so that no one network can outvote all the other evidence."""
 _USUAL_LENGTH = 5
@@ -125,9 +128,21 @@ def judge(
     if is_plate < least or best.probability < settings.min_text_probability:
         return None
     whole = _regress(settings.whole_weights, whole_evidence(seen))
-    if whole < 0.5 and detection is not None and is_plate < settings.min_partial_probability:
+    if whole < WHOLE_FROM and detection is not None and is_plate < settings.min_partial_probability:
         return None
     return Judgement(is_plate, whole, best.probability**settings.text_exponent)
+
+
+def has_hope(
+    detection: float, rows: Rows, text_flags: Flags | None, settings: AcceptanceSettings
+) -> bool:
+    """Whether a box in a scene is worth more work, before the first read or with its flags."""
+    if not rows.flags:
+        return True
+    evidence = detection + log_odds(rows.score) + rows.flags.is_plate
+    if not text_flags:
+        return evidence >= settings.hope_from_rows
+    return evidence + text_flags.is_plate >= settings.hope_from_text
 
 
 def needs_second_look(
@@ -140,7 +155,7 @@ def needs_second_look(
 
 
 def looks_whole(seen: Observation, settings: AcceptanceSettings) -> bool:
-    return _regress(settings.whole_weights, whole_evidence(seen)) >= 0.5
+    return _regress(settings.whole_weights, whole_evidence(seen)) >= WHOLE_FROM
 
 
 def is_two_plates(rows: Sequence[str], grammar: Grammar | None) -> bool:

@@ -9,8 +9,14 @@ from typing import NamedTuple
 import numpy as np
 
 from lpr.runtime.arrays import Grey, Quads
-from lpr.runtime.parallel import SMALL_PIXELS, small_work_lock
-from lpr.runtime.pipeline.acceptance import Judgement, Observation, judge, needs_second_look
+from lpr.runtime.pipeline.acceptance import (
+    WHOLE_FROM,
+    Judgement,
+    Observation,
+    has_hope,
+    judge,
+    needs_second_look,
+)
 from lpr.runtime.pipeline.batching import in_batches
 from lpr.runtime.pipeline.boxes import clipped
 from lpr.runtime.pipeline.flags import Flags, as_flags
@@ -55,6 +61,8 @@ class CropRead:
     rows: Quads
     last_steps: list[float]
     """For each row, the recogniser's step at which it ends."""
+    paths: tuple[BestPath, ...]
+    """The recogniser's output for each look. `Decoder.rank` can pool them with other frames'."""
 
     def row_texts(self) -> list[str]:
         """For each row, the characters from its part of the strip."""
@@ -86,7 +94,7 @@ class CropRead:
             tuple(rows),
             box,
             (Candidate(best.text, real * right), *rivals),
-            whole=judgement.whole >= 0.5,
+            whole=judgement.whole >= WHOLE_FROM,
         )
 
 
@@ -133,57 +141,67 @@ class Pipeline:
         """A result for each localised plate, taking them a batch at a time."""
         rules = self.settings.acceptance
         for batch in in_batches(crops):
-            reads = self._examine_batch(batch, top_k, 0.0)
-            for crop, read in zip(batch, reads, strict=True):
+            for crop, read in zip(batch, self._examine_batch(batch, top_k, 0.0, ()), strict=True):
                 judgement = read and judge(read.seen, None, rules)
                 yield read.as_plate(judgement, crop.shape) if read and judgement else None
 
     def examine(
-        self, crops: Iterable[Grey], top_k: int = 1, min_fill: float = 0.0
+        self,
+        crops: Iterable[Grey],
+        top_k: int = 1,
+        min_fill: float = 0.0,
+        detections: Iterable[float] | None = None,
     ) -> Iterator[CropRead | None]:
-        """What each crop reads as. Text that spans under `min_fill` of its width is not read."""
+        """What each crop reads as. Text that spans under `min_fill` of its width is not read.
+
+        `detections` is, for crops from a scene, the log-odds of a plate in each. One is then given
+        up as soon as it has no hope of being accepted.
+        """
+        odds = iter(detections or ())
         for batch in in_batches(crops):
-            yield from self._examine_batch(batch, top_k, min_fill)
+            yield from self._examine_batch(batch, top_k, min_fill, list(islice(odds, len(batch))))
 
     def _examine_batch(
-        self, crops: Sequence[Grey], top_k: int, min_fill: float
+        self, crops: Sequence[Grey], top_k: int, min_fill: float, detections: Sequence[float]
     ) -> list[CropRead | None]:
-        small = sum([crop.size for crop in crops]) < SMALL_PIXELS * len(crops)
-        with small_work_lock(small):
-            crops = [deinterlaced(crop) for crop in crops]
+        rules, crops = self.settings.acceptance, [deinterlaced(crop) for crop in crops]
+
+        def hopeful(i: int, rows: Rows, text_flags: Flags | None = None) -> bool:
+            return not detections or has_hope(detections[i], rows, text_flags, rules)
+
         found = {
             i: rows
-            for i, rows in enumerate(self._find_rows(crops, small))
-            if rows and (not min_fill or np.ptp(rows.quads[..., 0]) >= min_fill * crops[i].shape[1])
+            for i, rows in enumerate(self._find_rows(crops))
+            if rows
+            and (not min_fill or np.ptp(rows.quads[..., 0]) >= min_fill * crops[i].shape[1])
+            and hopeful(i, rows)
         }
-        first = [_View(crops[i], rows.quads) for i, rows in found.items()]
-        looks = {i: [look] for i, look in zip(found, self._look(first, small), strict=True)}
+        first = self._look([_View(crops[i], rows.quads) for i, rows in found.items()])
+        looks = {
+            i: [look]
+            for i, look in zip(found, first, strict=True)
+            if hopeful(i, found[i], look.flags)
+        }
         unsure = [
             i
             for i, (look,) in looks.items()
-            if needs_second_look(look.path.probability, found[i].flags, self.settings.acceptance)
+            if needs_second_look(look.path.probability, found[i].flags, rules)
         ]
         if unsure and self.decoder.kind == "ctc":
-            views = self._further_views([(crops[i], found[i].quads) for i in unsure], small)
-            further = iter(self._look(list(chain(*views)), small))
+            views = self._further_views([(crops[i], found[i].quads) for i in unsure])
+            further = iter(self._look(list(chain(*views))))
             for i, own in zip(unsure, views, strict=True):
                 looks[i] += islice(further, len(own))
-        with small_work_lock():
-            return [
-                self._conclude(found[i], looks[i], top_k) if i in found else None
-                for i in range(len(crops))
-            ]
+        return [
+            self._conclude(found[i], looks[i], top_k) if i in looks else None
+            for i in range(len(crops))
+        ]
 
-    def _find_rows(self, crops: Sequence[Grey], small: bool) -> list[Rows | None]:
-        with small_work_lock(small):
-            images = row_inputs(self.rows, crops)
-        maps = self.rows.run(images)
-        with small_work_lock(small):
-            return decode_rows(self.rows, maps, crops, self.settings)
+    def _find_rows(self, crops: Sequence[Grey]) -> list[Rows | None]:
+        maps = self.rows.run(row_inputs(self.rows, crops))
+        return decode_rows(self.rows, maps, crops, self.settings)
 
-    def _further_views(
-        self, plates: Sequence[tuple[Grey, Quads]], small: bool
-    ) -> list[list[_View]]:
+    def _further_views(self, plates: Sequence[tuple[Grey, Quads]]) -> list[list[_View]]:
         """The second look. For each crop and its rows: other strips that hold the same text.
 
         Most misreads come from rows that are a little off, and the row detector does better on a
@@ -192,7 +210,7 @@ class Pipeline:
         """
         size = self.rows.height, self.rows.width
         windows = [window_around_rows(crop, rows, *size) for crop, rows in plates]
-        again = self._find_rows([window.image for window in windows], small)
+        again = self._find_rows([window.image for window in windows])
         views = []
         for (crop, rows), window, found in zip(plates, windows, again, strict=True):
             closer = window.in_frame(found.quads) if found else rows
@@ -205,18 +223,15 @@ class Pipeline:
             )
         return views
 
-    def _look(self, views: Sequence[_View], small: bool) -> list[_Look]:
+    def _look(self, views: Sequence[_View]) -> list[_Look]:
         if not views:
             return []
-        with small_work_lock(small):
-            strips, ends = zip(*map(self._lay_out, views), strict=True)
-            images = as_batch(strips)
-        outputs = self.recognizer.run(images)
-        with small_work_lock():
-            classes, steps = self.decoder.classes, outputs.shape[1]
-            paths = self.decoder.best_paths(outputs[..., :classes])
-            flags = as_flags(np.add.reduce(outputs[..., classes:], axis=1) / steps)
-            return list(map(_Look, views, ends, paths, flags))
+        strips, ends = zip(*map(self._lay_out, views), strict=True)
+        outputs = self.recognizer.run(as_batch(strips))
+        classes, steps = self.decoder.classes, outputs.shape[1]
+        paths = self.decoder.best_paths(outputs[..., :classes])
+        flags = as_flags(np.add.reduce(outputs[..., classes:], axis=1) / steps)
+        return list(map(_Look, views, ends, paths, flags))
 
     def _lay_out(self, view: _View) -> tuple[Grey, list[int]]:
         """The recogniser's input, and the column at which each row ends in it."""
@@ -228,7 +243,8 @@ class Pipeline:
         return 255 - strip if view.negative else strip, ends
 
     def _conclude(self, found: Rows, looks: Sequence[_Look], top_k: int) -> CropRead | None:
-        if not (reading := self.decoder.rank([look.path for look in looks], top_k)):
+        paths = tuple([look.path for look in looks])
+        if not (reading := self.decoder.rank(paths, top_k)):
             return None
         view, ends, path, flags = looks[reading.clearest]
         rows = view.rows
@@ -236,4 +252,5 @@ class Pipeline:
             rows = np.concatenate([rows[:1, :2], rows[-1:, 2:]], axis=1)
         # A character is in the row that holds the middle of its first step.
         last_steps = [end * len(path.probs) / self.recognizer.width - 0.5 for end in ends]
-        return CropRead(Observation(reading, found.score, found.flags, flags), rows, last_steps)
+        seen = Observation(reading, found.score, found.flags, flags)
+        return CropRead(seen, rows, last_steps, paths)

@@ -7,7 +7,7 @@ from lpr.runtime.pipeline.boxes import bounds, centre, iou
 from lpr.runtime.pipeline.east import decode_regions
 from lpr.runtime.pipeline.network import Network, as_batch
 from lpr.runtime.pipeline.preprocess import side_lengths
-from lpr.runtime.pipeline.tiling import Tile, lay_out_tiles
+from lpr.runtime.pipeline.tiling import Tile, lay_out_tiles, on_canvas
 from lpr.runtime.results import Detection
 from lpr.runtime.settings import ReaderSettings
 
@@ -22,15 +22,17 @@ def find_plates(
 ) -> list[Detection]:
     """Best first, in the frame's pixels. One plate may have several boxes that differ."""
     canvases, tiles = lay_out_tiles(frame, network.height, network.width)
+    if not network.any_size:
+        canvases = [on_canvas(canvas, network.height, network.width) for canvas in canvases]
     found: list[Detection] = []
-    for start in range(0, len(canvases), CANVAS_BATCH):
-        outputs = network.run(as_batch(canvases[start : start + CANVAS_BATCH]))
+    batch = 1 if network.any_size else CANVAS_BATCH
+    for start in range(0, len(canvases), batch):
+        outputs = network.run(as_batch(canvases[start : start + batch]))
+        stride = len(canvases[start]) // outputs.shape[1]
         for tile in tiles:
             if 0 <= tile.canvas - start < len(outputs):
                 maps = outputs[tile.canvas - start]
-                found += _detections(
-                    maps, network.height // len(maps), tile, frame.shape, settings.plate_cell_score
-                )
+                found += _detections(maps, stride, tile, frame.shape, settings.plate_cell_score)
     found = [detection for detection in found if detection.score >= settings.detection_threshold]
     kept: list[Detection] = []
     for detection in sorted(found, key=lambda d: d.score, reverse=True):

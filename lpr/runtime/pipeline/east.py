@@ -1,6 +1,6 @@
 """EAST's score and geometry maps to regions, by locality-aware non-maximum suppression."""
 
-from functools import cache
+from functools import lru_cache
 
 import numpy as np
 
@@ -31,7 +31,7 @@ the same question but needs polygon clipping for each pair.
 """
 
 
-@cache
+@lru_cache(32)  # frames come in any size
 def _cell_centres(rows: int, columns: int, stride: int) -> Array:
     """For each cell in scan order, its x and y, once for each corner."""
     ys, xs = np.divmod(np.arange(rows * columns), columns)

@@ -8,21 +8,28 @@ from typing import NamedTuple
 from lpr.runtime.arrays import Grey, Quads
 from lpr.runtime.errors import ImageError
 from lpr.runtime.pipeline import acceptance
+from lpr.runtime.pipeline.acceptance import Judgement
 from lpr.runtime.pipeline.boxes import Box, area, bounds, clipped, cover, shifted
 from lpr.runtime.pipeline.crops import CropRead, Pipeline
 from lpr.runtime.pipeline.detector import as_detection, find_plates
 from lpr.runtime.pipeline.preprocess import side_lengths
 from lpr.runtime.pipeline.windows import window_around
 from lpr.runtime.results import Detection, Plate, Row
-from lpr.runtime.settings import AcceptanceSettings
+from lpr.runtime.settings import AcceptanceSettings, ReaderSettings
+from lpr.runtime.text.decoder import BestPath
 
 log = logging.getLogger(__name__)
 
 
-class _Ranked(NamedTuple):
+class FrameRead(NamedTuple):
+    """A plate in a frame, with the evidence for it."""
+
+    plate: Plate
+    judgement: Judgement
+    paths: tuple[BestPath, ...]
+    """The recogniser's output for each look at it."""
     rank: float
     """Among reads of the same place. Seeming whole is no merit, since half a plate may too."""
-    plate: Plate
 
 
 def read_frame(
@@ -33,23 +40,29 @@ def read_frame(
         part, dx, dy = _part_of(frame, roi)
         return [_moved(plate, dx, dy) for plate in read_frame(pipeline, part, top_k)]
 
-    rules, found = pipeline.settings.acceptance, []
-    if close_up := _read_as_close_up(pipeline, frame, top_k):
-        x0, _, x1, _ = close_up.plate.box
-        leaves_no_room = x1 - x0 >= rules.close_up_sure_fill * frame.shape[1]
-        if leaves_no_room and close_up.plate.confidence >= rules.close_up_sure_confidence:
-            return [close_up.plate]
-        found.append(close_up)
+    rules, width = pipeline.settings.acceptance, frame.shape[1]
+    small = max(frame.shape) <= rules.close_up_first_side
+    found = _read_as_close_up(pipeline, frame, top_k) if small else []
+    for plate, *_ in found:
+        leaves_no_room = plate.box[2] - plate.box[0] >= rules.close_up_sure_fill * width
+        if leaves_no_room and plate.confidence >= rules.close_up_sure_confidence:
+            return [plate]
+    found += _read_in_rounds(pipeline, frame, detect(pipeline, frame), top_k)
+    is_a_scene = any(
+        plate.confidence >= rules.settled_at
+        and plate.box[2] - plate.box[0] < rules.close_up_min_fill * width
+        for plate, *_ in found
+    )
+    if not small and not is_a_scene:
+        found += _read_as_close_up(pipeline, frame, top_k)
+    return [read.plate for read in _best_of_each(found, pipeline.settings)]
 
-    for detection, read in _one_for_each_plate(pipeline, frame, detect(pipeline, frame), top_k):
-        if ranked := _judged(
-            read, acceptance.log_odds(detection.score), frame, rules, detection.box
-        ):
-            found.append(ranked)
-    plates = _best_of_each(found, pipeline.settings.duplicate_cover)
-    if len(plates) > (most := pipeline.settings.max_plates):
-        log.warning("a frame has over %d plates; only the surest %d are given", most, most)
-    return plates[:most]
+
+def read_detections(
+    pipeline: Pipeline, frame: Grey, detections: Sequence[Detection], top_k: int = 1
+) -> list[FrameRead]:
+    """The plates that these detections hold, each once, best first. Give the best box first."""
+    return _best_of_each(_read_in_rounds(pipeline, frame, detections, top_k), pipeline.settings)
 
 
 def detect(pipeline: Pipeline, frame: Grey, roi: Box | None = None) -> list[Detection]:
@@ -66,20 +79,25 @@ def read_boxes(
 ) -> list[Plate | None]:
     """For each box, the plate that it holds, in the frame's pixels. Each is judged as a crop."""
     rules = pipeline.settings.acceptance
-    reads = examine(pipeline, frame, [Detection(box, 1.0) for box in boxes], top_k)
+    detections = [Detection(box, 1.0) for box in boxes]
+    reads = examine(pipeline, frame, detections, top_k, give_up=False)
     judged = (
         _judged(read, None, frame, rules, box) for box, read in zip(boxes, reads, strict=True)
     )
-    return [ranked.plate if ranked else None for ranked in judged]
+    return [read.plate if read else None for read in judged]
 
 
 def examine(
-    pipeline: Pipeline, frame: Grey, detections: Sequence[Detection], top_k: int = 1
+    pipeline: Pipeline,
+    frame: Grey,
+    detections: Sequence[Detection],
+    top_k: int = 1,
+    give_up: bool = True,
 ) -> list[CropRead | None]:
     """What each detection reads as, with its rows in the frame's pixels.
 
     A box may cut its plate. So where the text runs up to the crop's side, or does not look whole,
-    the box is widened and read again.
+    the box is widened and read again. With `give_up`, a hopeless box gives None.
     """
     settings = pipeline.settings
     reads: list[CropRead | None] = [None] * len(detections)
@@ -88,13 +106,44 @@ def examine(
         windows = {i: window_around(frame, detections[i], growth) for i in waiting}
         windows = {i: w for i, w in windows.items() if min(w.image.shape) >= settings.min_crop_side}
         crops, waiting = [window.image for window in windows.values()], []
-        for (i, window), read in zip(windows.items(), pipeline.examine(crops, top_k), strict=True):
+        odds = [acceptance.log_odds(detections[i].score) for i in windows] if give_up else None
+        examined = pipeline.examine(crops, top_k, detections=odds)
+        for (i, window), read in zip(windows.items(), examined, strict=True):
             if read:
                 reads[i] = replace(read, rows=window.in_frame(read.rows))
                 flush = _room_beside(read.rows, window.image.shape) < settings.acceptance.min_room
                 if flush or not acceptance.looks_whole(read.seen, settings.acceptance):
                     waiting.append(i)
     return reads
+
+
+def _read_in_rounds(
+    pipeline: Pipeline, frame: Grey, detections: Sequence[Detection], top_k: int
+) -> list[FrameRead]:
+    """A plate may have several boxes. The best is read first, and the next only if that fails."""
+    settings, found = pipeline.settings, []
+    rules = settings.acceptance
+    while detections:
+        now: list[Detection] = []
+        later: list[Detection] = []
+        for detection in detections:
+            again = any(_same_place(detection.box, other.box, settings) for other in now)
+            (later if again else now).append(detection)
+        for detection, read in _one_for_each_plate(pipeline, frame, now, top_k):
+            odds = acceptance.log_odds(detection.score)
+            if judged := _judged(read, odds, frame, rules, detection.box):
+                found.append(judged)
+        settled = [plate.box for plate, *_ in found if plate.confidence >= rules.settled_at]
+        detections = [
+            detection
+            for detection in later
+            if not any(_same_place(detection.box, box, settings) for box in settled)
+        ]
+    return found
+
+
+def _same_place(a: Box, b: Box, settings: ReaderSettings) -> bool:
+    return cover(a, b) >= settings.duplicate_cover
 
 
 def _one_for_each_plate(
@@ -110,17 +159,18 @@ def _one_for_each_plate(
             rows += [as_detection(quad, detection.score) for quad in quads]
         else:
             yield detection, read
-    yield from zip(rows, examine(pipeline, frame, rows, top_k), strict=True)
+    if rows:
+        yield from zip(rows, examine(pipeline, frame, rows, top_k), strict=True)
 
 
-def _read_as_close_up(pipeline: Pipeline, frame: Grey, top_k: int) -> _Ranked | None:
+def _read_as_close_up(pipeline: Pipeline, frame: Grey, top_k: int) -> list[FrameRead]:
     """The picture may itself be a plate's crop, which is too large for the detector to find."""
     rules = pipeline.settings.acceptance
     if not acceptance.may_be_close_up(frame.shape, rules):
-        return None
+        return []
     (read,) = pipeline.examine([frame], top_k, rules.close_up_min_fill)
-    ranked = _judged(read, rules.close_up_log_odds, frame, rules)
-    return ranked and ranked._replace(rank=rules.close_up_weight * ranked.rank)
+    judged = _judged(read, rules.close_up_log_odds, frame, rules)
+    return [judged._replace(rank=rules.close_up_weight * judged.rank)] if judged else []
 
 
 def _judged(
@@ -129,7 +179,7 @@ def _judged(
     frame: Grey,
     rules: AcceptanceSettings,
     box: Box | None = None,
-) -> _Ranked | None:
+) -> FrameRead | None:
     if not read or not (judgement := acceptance.judge(read.seen, detection, rules)):
         return None
     if _is_at_edge(read.rows, box, frame.shape, rules):
@@ -137,7 +187,7 @@ def _judged(
     plate = read.as_plate(judgement, frame.shape)
     if box is not None:
         plate = replace(plate, box=clipped(box, frame.shape))
-    return _Ranked(judgement.is_plate * judgement.right, plate)
+    return FrameRead(plate, judgement, read.paths, judgement.is_plate * judgement.right)
 
 
 def _room_beside(rows: Quads, shape: tuple[int, ...]) -> float:
@@ -159,21 +209,22 @@ def _is_at_edge(
     return touches or _room_beside(rows, shape) < rules.min_room
 
 
-def _best_of_each(found: list[_Ranked], duplicate_cover: float) -> list[Plate]:
+def _best_of_each(found: list[FrameRead], settings: ReaderSettings) -> list[FrameRead]:
     """One plate may be read through several boxes. The read that ranks highest stands.
 
     But a box around part of a plate gives a shorter text, which gives way to one that sees more.
     """
-    plates: list[Plate] = []
-    for _, plate in sorted(found, key=lambda ranked: ranked.rank, reverse=True):
-        same = [
-            i for i, other in enumerate(plates) if cover(plate.box, other.box) >= duplicate_cover
-        ]
+    kept: list[FrameRead] = []
+    for read in sorted(found, key=lambda read: read.rank, reverse=True):
+        box = read.plate.box
+        same = [i for i, other in enumerate(kept) if _same_place(box, other.plate.box, settings)]
         if not same:
-            plates.append(plate)
-        elif _sees_more(plate, plates[same[0]]):
-            plates[same[0]] = plate
-    return sorted(plates, key=lambda plate: plate.confidence, reverse=True)
+            kept.append(read)
+        elif _sees_more(read.plate, kept[same[0]].plate):
+            kept[same[0]] = read
+    if len(kept) > (most := settings.max_plates):
+        log.warning("a frame has over %d plates; only the surest %d are given", most, most)
+    return sorted(kept, key=lambda read: read.plate.confidence, reverse=True)[:most]
 
 
 def _sees_more(plate: Plate, other: Plate) -> bool:

@@ -8,6 +8,8 @@ import numpy as np
 from lpr.runtime.arrays import Array, Grey
 
 Run = Callable[[Array], Array]
+SIZE_STEP = 32
+"""The plate detector halves its maps five times, and they must come out whole."""
 
 
 @dataclass(frozen=True)
@@ -17,6 +19,8 @@ class Network:
     run: Run
     height: int
     width: int
+    any_size: bool = False
+    """Whether it also takes smaller pictures, whose sides are multiples of SIZE_STEP."""
 
 
 def as_batch(images: Sequence[Grey]) -> Array:

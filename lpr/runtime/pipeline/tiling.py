@@ -1,14 +1,15 @@
-"""A frame of any size, as fixed-size canvases on which every plate appears at a findable size."""
+"""A frame of any size, as canvases on which every plate appears at a findable size."""
 
 import math
 from dataclasses import dataclass
+from itertools import product
 
 import cv2
 import numpy as np
 
 from lpr.runtime.arrays import Array, Grey
 from lpr.runtime.pipeline.boxes import Box
-from lpr.runtime.pipeline.preprocess import stretch
+from lpr.runtime.pipeline.network import SIZE_STEP
 
 MAX_REDUCTION = 3.0
 """Past this, tiles are added: a 70 px plate is then never under 23 px."""
@@ -16,6 +17,11 @@ _THUMBNAIL = 0.2
 """A second, smaller copy shares the first canvas, for plates too large for the detector's reach."""
 _REDUCTION_SLACK = 0.9
 """A frame that is reduced only a little more than that is not worth the cost of tiles."""
+_OVERVIEW = 1 / 9
+"""The scale of a tiled frame on the first canvas, which need show only what a tile may cut."""
+_HALVE_FROM = 1.6
+"""Reducing by more than this in one bilinear step would alias, so the frame is halved first. That
+is several times quicker than averaging other blocks of pixels."""
 _TILE_OVERLAP = 64
 """In canvas pixels. A plate wider than this is large enough to be found on the first canvas."""
 _SEAM = 2
@@ -56,52 +62,80 @@ class Tile:
 
 
 def lay_out_tiles(frame: Grey, height: int, width: int) -> tuple[list[Grey], list[Tile]]:
-    """Canvases of that height and width, and the tiles that lie on them.
+    """Canvases of at most that height and width, and the tiles that lie on them.
 
     The first canvas holds the whole frame and its thumbnail. A large frame gets further canvases,
     which cover it in overlapping tiles at a third of its size.
     """
     tall, wide = frame.shape
-    # The thumbnail goes below the frame or beside it, whichever leaves the frame larger.
     room = 1 + _THUMBNAIL
+    # The thumbnail goes below the frame or beside it.
     below = min(width / wide, height / room / tall, 1.0)
     beside = min(width / room / wide, height / tall, 1.0)
     scale = max(below, beside)
+    reduced = None
+    if scale * MAX_REDUCTION < _REDUCTION_SLACK:
+        reduced = _reduced(frame, math.ceil(tall / MAX_REDUCTION), math.ceil(wide / MAX_REDUCTION))
+        scale = min(scale, _OVERVIEW)
+    elif 1 / 2 < scale <= 1 / _HALVE_FROM:  # enlarging the halved frame again would add nothing
+        scale = 1 / 2
     w, h = max(int(wide * scale), 1), max(int(tall * scale), 1)
-    small = max(int(w * _THUMBNAIL), 1), max(int(h * _THUMBNAIL), 1)
-    x, y = (0, height - small[1]) if below >= beside else (width - small[0], 0)
+    small_w, small_h = max(int(w * _THUMBNAIL), 1), max(int(h * _THUMBNAIL), 1)
+    layouts = [(_canvas_size(h + small_h, w), "below")] * (scale <= below)
+    layouts += [(_canvas_size(h, w + small_w), "beside")] * (scale <= beside)
+    (rows, columns), side = min(layouts, key=lambda layout: math.prod(layout[0]))
+    x, y = (0, rows - small_h) if side == "below" else (columns - small_w, 0)
 
-    canvas = np.full((height, width), _GROUND, np.uint8)
-    whole = stretch(frame, h, w)
-    thumbnail = stretch(whole, small[1], small[0])
+    whole = _reduced(frame if reduced is None else reduced, h, w)
+    thumbnail = _reduced(whole, small_h, small_w)
     brightest = max(int(thumbnail.max()), 1)
     gain = min(2 * _DARK / brightest, _MOST_GAIN) if brightest < _DARK else 1.0
-    canvas[:h, :w] = _amplified(whole, gain)
-    canvas[y : y + small[1], x : x + small[0]] = _amplified(thumbnail, gain)
+    canvas = on_canvas(_amplified(whole, gain), rows, columns)
+    canvas[y : y + small_h, x : x + small_w] = _amplified(thumbnail, gain)
     canvases = [canvas]
     tiles = [
         Tile(0, (0, 0, w, h), (0, 0), (w, h)),
-        Tile(0, (x, y, x + small[0], y + small[1]), (-x, -y), small),
+        Tile(0, (x, y, x + small_w, y + small_h), (-x, -y), (small_w, small_h)),
     ]
-    if scale * MAX_REDUCTION >= _REDUCTION_SLACK:
+    if reduced is None:
         return canvases, tiles
 
-    w, h = math.ceil(wide / MAX_REDUCTION), math.ceil(tall / MAX_REDUCTION)
-    reduced = _amplified(stretch(frame, h, w), gain)
-    for y in _tile_starts(h, height):
-        for x in _tile_starts(w, width):
-            part = reduced[y : y + height, x : x + width]
-            canvas = np.full((height, width), _GROUND, np.uint8)
-            canvas[: len(part), : part.shape[1]] = part
-            tiles.append(Tile(len(canvases), (0, 0, part.shape[1], len(part)), (x, y), (w, h)))
-            canvases.append(canvas)
+    reduced, (h, w) = _amplified(reduced, gain), reduced.shape
+    (rows, ys), (columns, xs) = _spread(h, height), _spread(w, width)
+    for y, x in product(ys, xs):
+        part = reduced[y : y + rows, x : x + columns]
+        tiles.append(Tile(len(canvases), (0, 0, part.shape[1], len(part)), (x, y), (w, h)))
+        canvases.append(on_canvas(part, rows, columns))
     return canvases, tiles
+
+
+def on_canvas(image: Grey, height: int, width: int) -> Grey:
+    """The picture at the top left of an empty canvas of that size."""
+    canvas = np.full((height, width), _GROUND, np.uint8)
+    canvas[: len(image), : image.shape[1]] = image
+    return canvas
+
+
+def _canvas_size(height: int, width: int) -> tuple[int, int]:
+    return _rounded_up(height), _rounded_up(width)
+
+
+def _rounded_up(length: float) -> int:
+    return SIZE_STEP * math.ceil(length / SIZE_STEP)
+
+
+def _reduced(image: Grey, height: int, width: int) -> Grey:
+    while min(len(image) / height, image.shape[1] / width) >= _HALVE_FROM:
+        image = cv2.resize(image, None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA)
+    return image if image.shape == (height, width) else cv2.resize(image, (width, height))
 
 
 def _amplified(image: Grey, gain: float) -> Grey:
     return image if gain == 1 else cv2.convertScaleAbs(image, alpha=gain)
 
 
-def _tile_starts(length: int, tile: int) -> list[int]:
-    count = max(math.ceil((length - _TILE_OVERLAP) / (tile - _TILE_OVERLAP)), 1)
-    return np.linspace(0, max(length - tile, 0), count).round().astype(int).tolist()
+def _spread(length: int, longest: int) -> tuple[int, list[int]]:
+    """The shortest tile of which the fewest cover `length`, and where each starts."""
+    count = max(math.ceil((length - _TILE_OVERLAP) / (longest - _TILE_OVERLAP)), 1)
+    tile = _rounded_up((length - _TILE_OVERLAP) / count + _TILE_OVERLAP)
+    return tile, np.linspace(0, max(length - tile, 0), count).round().astype(int).tolist()

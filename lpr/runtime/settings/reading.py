@@ -116,6 +116,15 @@ class AcceptanceSettings(Settings, frozen=True, kw_only=True):
     """A first read less probable than this is made again in other ways, and the reads are pooled.
     It is above what counts as sure, so that a read which only just is must hold up."""
 
+    # Saving time in a scene.
+    hope_from_rows: float = 5.5
+    """A box is not read if the log-odds of its detection, its rows' score and their `is_plate` add
+    up to less. On validation frames that spares half of the false boxes, and loses no plate."""
+    hope_from_text: float = 9.0
+    """Nor is it read again, if they add up to less than this with the recogniser's `is_plate`."""
+    settled_at: float = 0.8
+    """A plate with this confidence is not read through the other boxes that hold it."""
+
     # Plates that an edge may have cut.
     min_room: float = 0.4
     """In row heights, beside the text. With less, there may be another character out of view."""
@@ -135,6 +144,9 @@ class AcceptanceSettings(Settings, frozen=True, kw_only=True):
     """Stands in for the detector. It is modest, since a close-up may as well be of a sign."""
     close_up_weight: float = 0.9
     """Ranks it against detected plates: a good box around the same text gives the better read."""
+    close_up_first_side: int = 480
+    """A picture with no longer side is tried as a crop before it is searched. A larger one is
+    tried after, and only if no small plate in it was settled."""
     close_up_sure_fill: float = 0.5
     """Text this wide leaves no room for another plate, so the search can be skipped."""
     close_up_sure_confidence: float = 0.9
@@ -150,7 +162,7 @@ class ReaderSettings(Settings, frozen=True, kw_only=True):
     """Cells above this are averaged into a box. It shapes the boxes and does not choose among them,
     so it is lower: a plate's outer cells score less, but place its corners best."""
     duplicate_iou: float = 0.7
-    """Boxes this alike are one detection. Boxes that differ more are each read."""
+    """Boxes this alike are one detection. One that differs more is read if the first fails."""
     box_growth: float = 0.25
     """Of its size, on every side: how far a box that may cut its plate is widened."""
     max_plates: int = 48

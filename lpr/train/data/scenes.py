@@ -27,7 +27,7 @@ from lpr.train.data.synthetic.scene import draw_collage, set_plate
 from lpr.train.data.synthetic.signs import draw_sign_text, render_sign
 
 PATCH = (160, 224)
-NARROWEST, WIDEST = 14, 180
+NARROWEST, WIDEST = 13, 180
 """The plate widths that the finder learns, in its input's pixels."""
 STEEPEST = 50
 """Degrees by which a patch may be turned."""

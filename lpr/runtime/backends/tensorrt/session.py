@@ -30,6 +30,8 @@ class EngineSession:
     Every context is loaded, captured and checked here, so reading never allocates or captures.
     """
 
+    any_size = False
+
     def __init__(self, bundle: Bundle, role: str, precision: str, options: Options) -> None:
         self._device = open_device()
         self._trt = import_tensorrt()
