@@ -7,7 +7,7 @@ from lpr.runtime.pipeline.boxes import bounds, centre, iou
 from lpr.runtime.pipeline.east import decode_regions
 from lpr.runtime.pipeline.network import Network, as_batch
 from lpr.runtime.pipeline.preprocess import side_lengths
-from lpr.runtime.pipeline.tiling import Tile, lay_out_tiles, on_canvas
+from lpr.runtime.pipeline.tiling import Tile, lay_out_tiles, on_canvas, search_scale
 from lpr.runtime.results import Detection
 from lpr.runtime.settings import ReaderSettings
 
@@ -18,10 +18,17 @@ _BOXES_FOR_A_PLATE = 2
 
 
 def find_plates(
-    network: Network, frame: Grey, settings: ReaderSettings = ReaderSettings()
+    network: Network,
+    frame: Grey,
+    settings: ReaderSettings = ReaderSettings(),
+    whole: tuple[int, ...] | None = None,
 ) -> list[Detection]:
-    """Best first, in the frame's pixels. One plate may have several boxes that differ."""
-    canvases, tiles = lay_out_tiles(frame, network.height, network.width)
+    """Best first, in the frame's pixels. One plate may have several boxes that differ.
+
+    Given the shape of a `whole` frame, this part of it is searched no more closely than that is.
+    """
+    scale = search_scale(whole or frame.shape, network.height, network.width)
+    canvases, tiles = lay_out_tiles(frame, network.height, network.width, scale)
     if not network.any_size:
         canvases = [on_canvas(canvas, network.height, network.width) for canvas in canvases]
     found: list[Detection] = []

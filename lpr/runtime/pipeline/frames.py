@@ -74,6 +74,14 @@ def detect(pipeline: Pipeline, frame: Grey, roi: Box | None = None) -> list[Dete
     return [replace(found, box=shifted(found.box, dx, dy)) for found in detect(pipeline, part)]
 
 
+def detect_within(pipeline: Pipeline, frame: Grey, area: Box) -> list[Detection]:
+    """As `detect`, but at the scale of the whole frame, so that a small area costs little."""
+    assert pipeline.plates is not None
+    part, dx, dy = _part_of(frame, area)
+    found = find_plates(pipeline.plates, part, pipeline.settings, frame.shape)
+    return [replace(detection, box=shifted(detection.box, dx, dy)) for detection in found]
+
+
 def read_boxes(
     pipeline: Pipeline, frame: Grey, boxes: Sequence[Box], top_k: int = 1
 ) -> list[Plate | None]:

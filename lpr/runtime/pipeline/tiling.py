@@ -17,8 +17,8 @@ _THUMBNAIL = 0.2
 """A second, smaller copy shares the first canvas, for plates too large for the detector's reach."""
 _REDUCTION_SLACK = 0.9
 """A frame that is reduced only a little more than that is not worth the cost of tiles."""
-_OVERVIEW = 1 / 9
-"""The scale of a tiled frame on the first canvas, which need show only what a tile may cut."""
+_OVERVIEW = 1 / 3
+"""Of its tiles' scale: a tiled frame on the first canvas, which need show only what they cut."""
 _HALVE_FROM = 1.6
 """Reducing by more than this in one bilinear step would alias, so the frame is halved first. That
 is several times quicker than averaging other blocks of pixels."""
@@ -61,24 +61,35 @@ class Tile:
         return points * (frame_shape[1] / self.size[0], frame_shape[0] / self.size[1])
 
 
-def lay_out_tiles(frame: Grey, height: int, width: int) -> tuple[list[Grey], list[Tile]]:
+def search_scale(shape: tuple[int, ...], height: int, width: int) -> float:
+    """The largest scale at which a frame of that shape is searched, on canvases of that size."""
+    scale = max(_fits(shape, height, width))
+    if scale * MAX_REDUCTION < _REDUCTION_SLACK:
+        return 1 / MAX_REDUCTION
+    # Enlarging a halved frame again would add nothing.
+    return 1 / 2 if 1 / 2 < scale <= 1 / _HALVE_FROM else min(scale, 1.0)
+
+
+def _fits(shape: tuple[int, ...], height: int, width: int) -> tuple[float, float]:
+    """The scale at which a frame fits a canvas with its thumbnail below it, and beside it."""
+    (tall, wide), room = shape, 1 + _THUMBNAIL
+    return min(width / wide, height / room / tall), min(width / room / wide, height / tall)
+
+
+def lay_out_tiles(
+    frame: Grey, height: int, width: int, scale: float
+) -> tuple[list[Grey], list[Tile]]:
     """Canvases of at most that height and width, and the tiles that lie on them.
 
-    The first canvas holds the whole frame and its thumbnail. A large frame gets further canvases,
-    which cover it in overlapping tiles at a third of its size.
+    The first canvas holds the whole frame and its thumbnail. A frame that does not fit it at
+    `scale` gets further canvases, which cover it in overlapping tiles.
     """
     tall, wide = frame.shape
-    room = 1 + _THUMBNAIL
-    # The thumbnail goes below the frame or beside it.
-    below = min(width / wide, height / room / tall, 1.0)
-    beside = min(width / room / wide, height / tall, 1.0)
-    scale = max(below, beside)
+    below, beside = _fits(frame.shape, height, width)
     reduced = None
-    if scale * MAX_REDUCTION < _REDUCTION_SLACK:
-        reduced = _reduced(frame, math.ceil(tall / MAX_REDUCTION), math.ceil(wide / MAX_REDUCTION))
-        scale = min(scale, _OVERVIEW)
-    elif 1 / 2 < scale <= 1 / _HALVE_FROM:  # enlarging the halved frame again would add nothing
-        scale = 1 / 2
+    if scale > max(below, beside):
+        reduced = _reduced(frame, math.ceil(tall * scale), math.ceil(wide * scale))
+        scale = min(max(below, beside), scale * _OVERVIEW)
     w, h = max(int(wide * scale), 1), max(int(tall * scale), 1)
     small_w, small_h = max(int(w * _THUMBNAIL), 1), max(int(h * _THUMBNAIL), 1)
     layouts = [(_canvas_size(h + small_h, w), "below")] * (scale <= below)
