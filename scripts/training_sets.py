@@ -4,27 +4,23 @@ The model card has each one's origin and licence. None of their pictures is part
 """
 
 import csv
-import re
 import subprocess
 import zlib
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
-from xml.etree import ElementTree
 
 import cv2
-import numpy as np
+from set_readers import CROP_SETS, FRAME_SETS
 
-from lpr.dataset.labels import LabelledCrop, LabelledFrame, LabelledPlate, as_crops
+from lpr.dataset.labels import LabelledCrop, LabelledFrame
 from lpr.dataset.loading import load_frames
-from lpr.runtime.io.csv_files import read_table
-from lpr.runtime.io.images import find_files, load_bgr, load_grey
+from lpr.runtime.io.images import load_bgr, load_grey
 from lpr.runtime.pipeline.boxes import cover
 from lpr.runtime.pipeline.crops import Pipeline
 from lpr.runtime.pipeline.frames import detect, examine
-from lpr.runtime.text.alphabet import LATIN
 from lpr.train.checkpoint import load_checkpoint
 from lpr.train.eager import eager_pipeline
 
@@ -34,8 +30,6 @@ LEFT_OUT = {
 }
 MOST_COPIES = 3
 """Of one plate number in a set, so that a parked car does not outweigh the rest."""
-NARROWEST = 45
-"""In pixels. Narrower plates are too blurred for a model to label."""
 HELD_OUT = 12
 """One plate number in this many validates."""
 
@@ -150,17 +144,6 @@ def _is_chinese(row: dict[str, Any]) -> bool:
     return blue - red > 12
 
 
-def _plate_text(printed: str) -> str:
-    return LATIN.normalise(printed)
-
-
-def _unread_plates(frames: Iterable[LabelledFrame]) -> Iterator[LabelledCrop]:
-    for frame in frames:
-        for plate in frame.plates:
-            if not plate.text and plate.box[2] - plate.box[0] >= NARROWEST:
-                yield LabelledCrop(frame.path, "", box=plate.box)
-
-
 def _false_plates(frame: LabelledFrame, pipeline: Pipeline) -> Iterator[LabelledCrop]:
     """Among vehicles, a blurred text or one with letters and digits may be a plate with no box."""
     image = load_grey(frame.path)
@@ -174,106 +157,3 @@ def _false_plates(frame: LabelledFrame, pipeline: Pipeline) -> Iterator[Labelled
             a_word = best.probability > 0.2 and sum(map(str.isdigit, best.text)) < 2
             if a_word or not frame.plates:
                 yield LabelledCrop(frame.path, "", box=detection.box)
-
-
-def _voc_boxes(annotation: Path) -> list[LabelledPlate]:
-    sides = ("xmin", "ymin", "xmax", "ymax")
-    return [
-        LabelledPlate([float(box.findtext(side)) for side in sides], "")
-        for box in ElementTree.parse(annotation).iter("bndbox")
-    ]
-
-
-def _thumbnail(path: Path) -> np.ndarray:
-    return cv2.resize(load_grey(path), (12, 12), interpolation=cv2.INTER_AREA).astype(float)
-
-
-def open_images_frames(sets: TrainingSets) -> Iterator[LabelledFrame]:
-    """Less those of which frames-val.csv holds a smaller copy."""
-    folder = sets.checkout("unknowncz/LP_recognition", "ecd2518") / "LP_Detection"
-    held = np.array([_thumbnail(f.path) for f in load_frames(sets.photographs / "frames-val.csv")])
-    for part in ("train", "valid"):
-        for annotation in sorted((folder / f"{part}labels").glob("*.xml")):
-            image = folder / part / f"{annotation.stem}.jpg"
-            if image.exists() and np.abs(held - _thumbnail(image)).mean(axis=(1, 2)).min() > 4:
-                yield LabelledFrame(image, _voc_boxes(annotation))
-
-
-def green_parking_frames(sets: TrainingSets) -> Iterator[LabelledFrame]:
-    """A motorcycle gate. Each line is a file, a count, x, y, width, height and the text."""
-    folder = sets.checkout("daotrananhtuan09102002/CS231.M22.KHCL-Project", "d8cbe64")
-    for line in (folder / "location.txt").read_text().splitlines():
-        name, _, *box = line.split()[:6]
-        x, y, w, h = map(int, box)
-        plate = LabelledPlate((x, y, x + w, y + h), _plate_text("".join(line.split()[6:])))
-        yield LabelledFrame(folder / "GreenParking" / name, [plate])
-
-
-def _shop_signs(sets: TrainingSets) -> list[LabelledFrame]:
-    folder = sets.checkout("vodailuong2510/SignBoard-Detection", "9cff2c8") / "data"
-    return [LabelledFrame(Path(file), []) for file in find_files(folder)]
-
-
-def indonesian_contest_crops(sets: TrainingSets) -> Iterator[LabelledCrop]:
-    """Only to validate on, since they were given out to a contest's entrants."""
-    repository = "ingwerludwig/AutomaticLicensePlateRecognition-SatriaData-BDC-Competition-2023"
-    (table,) = sets.checkout(repository, "8fe79b1").rglob("DataTrain.csv")
-    for _, row in read_table(table, ("vehicleregistrationplate", "nameoffile")):
-        text = _plate_text(row["vehicleregistrationplate"])
-        yield LabelledCrop(table.with_suffix("") / row["nameoffile"], text)
-
-
-def open_images_crops(sets: TrainingSets) -> Iterator[LabelledCrop]:
-    return sets.model_labelled(_unread_plates(load_frames(sets.frames("openimages"))))
-
-
-def romanian_crops(sets: TrainingSets) -> Iterator[LabelledCrop]:
-    frames = load_frames(sets.photographs / "frames-train.csv")
-    return sets.model_labelled(_unread_plates(f for f in frames if f.source.startswith("ro-")))
-
-
-def green_parking_crops(sets: TrainingSets) -> list[LabelledCrop]:
-    return as_crops(list(green_parking_frames(sets)))
-
-
-def american_crops(sets: TrainingSets) -> Iterator[LabelledCrop]:
-    folder = sets.checkout("andreasparas1/plate-classification", "99d3c2b") / "plates"
-    return sets.model_labelled(LabelledCrop(Path(file), "") for file in find_files(folder))
-
-
-def european_crops(sets: TrainingSets) -> Iterator[LabelledCrop]:
-    folder = sets.checkout("yunchuan-zhou/Car-Plate-Recognition", "31e0f98") / "dataset_final"
-    for file in map(Path, find_files(folder)):
-        yield LabelledCrop(
-            file, _plate_text(re.sub(r"[_(].*", "", file.stem))
-        )  # less a copy's mark
-
-
-def brazilian_crops(sets: TrainingSets) -> Iterator[LabelledCrop]:
-    folder = sets.checkout("daniellyqueiroz/IA-classificacao-placas-veiculos", "b9b2c36")
-    for file in map(Path, find_files(folder / "Placas")):
-        if printed := re.search(r"[A-Z]{3}-\d{4}", file.name):
-            yield LabelledCrop(file, _plate_text(printed[0]))
-
-
-FRAME_SETS: dict[str, Callable[[TrainingSets], Iterable[LabelledFrame]]] = {
-    "openimages": open_images_frames,
-    # One camera's view, so a few hundred frames teach all that it can.
-    "vn-greenparking": lambda sets: list(green_parking_frames(sets))[::5],
-    "home-val": lambda sets: (
-        frame
-        for frame in load_frames(sets.photographs.resolve() / "frames-val.csv")
-        if frame.source.startswith(("my", "sg"))
-    ),
-    "signs-train": lambda sets: _shop_signs(sets)[:150],
-    "signs-val": lambda sets: _shop_signs(sets)[150:],
-}
-CROP_SETS: dict[str, Callable[[TrainingSets], Iterable[LabelledCrop]]] = {
-    "vn-greenparking": green_parking_crops,
-    "eu-kaggle": european_crops,
-    "br-queiroz": brazilian_crops,
-    "id-contest": indonesian_contest_crops,
-    "us-kaggle": american_crops,
-    "openimages": open_images_crops,
-    "ro-robertlucian": romanian_crops,
-}
