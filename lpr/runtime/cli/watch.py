@@ -35,7 +35,7 @@ def watch(
     `only_output` says that stdout is all that takes events, so that reading may end if it closes.
     """
     failed = not succeeded
-    with _spooled_log() as stderr, _Stopper(watcher.stop) as stopper:
+    with spooled_log() as stderr, Stopper(watcher.stop) as stopper:
         stdout = Spool(sys.stdout, Fault("stdout", "events wait in memory, and reading goes on"))
         if header:
             stdout.write(header)
@@ -74,7 +74,7 @@ def report_losses(losses: Mapping[str, int]) -> bool:
     return any(losses.values())
 
 
-class _Stopper:
+class Stopper:
     """Turns SIGTERM and Ctrl-C into a clean stop, and ends the process if that takes too long."""
 
     def __init__(self, stop: Callable[[], None]) -> None:
@@ -85,7 +85,7 @@ class _Stopper:
     def signalled(self) -> bool:
         return self._signalled_at is not None
 
-    def __enter__(self) -> "_Stopper":
+    def __enter__(self) -> "Stopper":
         numbers = signal.SIGTERM, signal.SIGINT
         self._handlers = {number: signal.signal(number, self._on_signal) for number in numbers}
         threading.Thread(target=self._enforce, name="stopper", daemon=True).start()
@@ -111,7 +111,7 @@ class _Stopper:
 
 
 @contextmanager
-def _spooled_log() -> Iterator[Spool]:
+def spooled_log() -> Iterator[Spool]:
     """stderr often shares stdout's pipe, and cameras' threads write to the log."""
     spool: Any = Spool(sys.stderr)
     handlers = [
