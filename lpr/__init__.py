@@ -18,6 +18,7 @@ from lpr.runtime.settings import (
     DeliverySettings,
     HealthSettings,
     ReaderSettings,
+    ReceiverSettings,
     TrackerSettings,
 )
 
@@ -41,6 +42,7 @@ __all__ = [
     "Plate",
     "PlateReader",
     "ReaderSettings",
+    "ReceiverSettings",
     "Row",
     "SourceError",
     "TrackerSettings",

@@ -16,6 +16,7 @@ import time
 from contextlib import contextmanager
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
+from types import SimpleNamespace
 from urllib.request import Request, urlopen
 
 import cv2
@@ -194,7 +195,7 @@ class WebServer:
 
     def __init__(self, host="127.0.0.1", port=0):
         class Handler(BaseHTTPRequestHandler):
-            do_GET = do_POST = lambda request: self.handle(request)
+            do_GET = do_POST = do_PUT = lambda request: self.handle(request)
 
             def log_message(self, *_):
                 pass
@@ -283,6 +284,22 @@ class Hook(WebServer):
     def __exit__(self, *_):
         self.answering.set()
         super().__exit__()
+
+
+class Relay(WebServer):
+    """A barrier's relay, which takes any request. `calls` has each, with when it came."""
+
+    def __init__(self, port=0):
+        super().__init__(port=port)
+        self.calls, self.status = [], 200
+        self.url = f"http://127.0.0.1:{self.port}/open"
+
+    def handle(self, request):
+        body = request.rfile.read(int(request.headers["Content-Length"] or 0)).decode()
+        call = {"method": request.command, "path": request.path, "headers": request.headers}
+        self.calls.append(SimpleNamespace(time=time.monotonic(), body=body, **call))
+        request.send_response(self.status)
+        request.end_headers()
 
 
 class Reading:

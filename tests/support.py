@@ -1,10 +1,14 @@
 import hashlib
 import json
+import time
 from pathlib import Path
 
 import onnx
 from click.testing import CliRunner
 from onnx import numpy_helper
+
+from lpr import Event
+from lpr.runtime.events.event import utc
 
 ROOT = Path(__file__).parent.parent
 SAMPLES = ROOT / "examples" / "plates"
@@ -14,6 +18,14 @@ STREET = ROOT / "examples" / "street.jpg"
 
 def run(command, *arguments):
     return CliRunner().invoke(command, [str(a) for a in arguments], catch_exceptions=False)
+
+
+def event(text, expires_in=None, **others):
+    """A sure one from the camera "gate", now. With `expires_in` it is a match."""
+    expires = None if expires_in is None else utc(time.time() + expires_in)
+    fixed = {"camera": "gate", "confidence": 1, "sure": True, "candidates": (), "box": (0, 0, 9, 9)}
+    timing = {"time": utc(time.time()), "position": None, "expires": expires}
+    return Event(text=text, direction="still", match=bool(expires), **fixed | timing | others)
 
 
 def edit_manifest(folder, change):

@@ -25,11 +25,11 @@ _LOCK_WAIT = 10.0
 def main(outbox: Path | None, resend: bool) -> None:
     """Count the events that wait for each receiver, or were set aside.
 
-    lpr-read may be running. If it is, it sends what is put back within seconds.
+    lpr-read or the site may be running. If so, it sends what is put back within seconds.
     """
     folder = outbox or default_folder()
     if not (paths := outbox_files(folder)):
-        raise DataError(f"{folder}: no outbox here; give the --outbox that lpr-read has")
+        raise DataError(f"{folder}: no outbox here; give lpr-read's --outbox, or a site's data")
     rows, failed = [], False
     for path in paths:
         try:

@@ -4,31 +4,54 @@ import hashlib
 import json
 import logging
 import os
+import sqlite3
 import threading
 import time
 from collections import Counter
+from contextlib import closing, suppress
+from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
-from lpr.runtime.errors import SourceError
+from lpr.runtime.errors import DataError, SourceError
 from lpr.runtime.events.event import CameraEvent, Event, as_of_now
 from lpr.runtime.events.mqtt import Mqtt
 from lpr.runtime.events.outbox import Outbox
-from lpr.runtime.events.outbox_file import Entry
+from lpr.runtime.events.outbox_file import Entry, OutboxFile
 from lpr.runtime.events.outbox_folder import default_folder
-from lpr.runtime.events.receiver import DeliveryError, Receiver, RefusedError, UnavailableError
+from lpr.runtime.events.receiver import (
+    DeliveryError,
+    Receiver,
+    RefusedError,
+    UnavailableError,
+    UnwantedError,
+)
 from lpr.runtime.events.sinks import EventContext
 from lpr.runtime.events.webhook import Webhook
 from lpr.runtime.io.faults import Fault, Losses
-from lpr.runtime.settings import DeliverySettings
+from lpr.runtime.settings.delivery import DeliverySettings, ReceiverSettings
 
+_COUNT_WAIT = 0.1
+"""Seconds that a health check waits for a locked outbox."""
 log = logging.getLogger(__name__)
 
 
-def open_receiver(url: str, settings: DeliverySettings) -> Receiver:
+@dataclass(frozen=True)
+class ReceiverStatus:
+    name: str
+    """Its scheme and host, which are safe to show."""
+    waiting: int
+    set_aside: int
+    problem: str | None
+    """Why its latest event was not taken, or why its outbox cannot be written."""
+
+
+def open_receiver(target: str | ReceiverSettings, settings: DeliverySettings) -> Receiver:
+    given = ReceiverSettings(url=target) if isinstance(target, str) else target
     kinds = {"http": Webhook, "https": Webhook, "mqtt": Mqtt, "mqtts": Mqtt}
-    if (scheme := url.partition("://")[0].lower()) not in kinds:
+    if (scheme := given.url.partition("://")[0].lower()) not in kinds:
         raise SourceError("a receiver's URL must begin with http://, https://, mqtt:// or mqtts://")
-    return kinds[scheme](url, settings)
+    return kinds[scheme](given, settings)
 
 
 class Delivery:
@@ -40,15 +63,18 @@ class Delivery:
 
     def __init__(
         self,
-        url: str,
+        target: str | ReceiverSettings,
         folder: str | os.PathLike[str] | None,
         settings: DeliverySettings,
         losses: Losses,
+        variant: str = "",
     ) -> None:
+        """`variant` tells its outbox from those of other receivers at the same URL."""
         self._settings, self._losses = settings, losses
-        self._receiver, self._match_receiver = (open_receiver(url, settings) for _ in range(2))
+        self._receiver, self._match_receiver = (open_receiver(target, settings) for _ in range(2))
         self._name = self._receiver.name
-        digest = hashlib.sha256(self._receiver.identity.encode()).hexdigest()[:12]
+        self.is_barrier = self._receiver.given.only == "match"
+        digest = hashlib.sha256((self._receiver.identity + variant).encode()).hexdigest()[:12]
         path = Path(folder or default_folder(), f"outbox-{digest}.sqlite")
         self._fault = Fault(self._name, "events wait in the outbox")
         self._changed = threading.Condition()
@@ -66,13 +92,28 @@ class Delivery:
         threading.Thread(target=self._send_matches, daemon=True).start()
 
     def send(self, event: Event | CameraEvent, context: EventContext) -> None:
+        if not self._receiver.wants(json.loads(data := json.dumps(event, default=vars))):
+            return
         with self._changed:
-            entry = self._outbox.add(json.dumps(event, default=vars))
+            entry = self._outbox.add(data)
             if isinstance(event, Event) and event.match:
                 due = time.monotonic() + self._settings.overtake_seconds
                 self._matches[entry.number] = due, entry
             self._has_news = True
             self._changed.notify_all()
+
+    def status(self) -> ReceiverStatus:
+        """Counted on a connection of its own, so that a long backlog holds up no camera."""
+        with self._changed:
+            path, unsaved = self._outbox.path, self._outbox.unsaved
+            problem = self._fault.cause or self._outbox.problem
+        counts: dict[str | None, int] = {}
+        with suppress(sqlite3.Error, OSError, DataError):
+            if path.exists():
+                with closing(OutboxFile(path, _COUNT_WAIT)) as file:
+                    counts = file.counts()
+        waiting = counts.pop(None, 0) + unsaved
+        return ReceiverStatus(self._name, waiting, sum(counts.values()), problem)
 
     def finish(self) -> None:
         """No more events will come: go on until the queue is empty, or the receiver fails."""
@@ -119,7 +160,7 @@ class Delivery:
         """The oldest first. If it keeps failing the others are tried: it may alone be at fault."""
         while oldest := self._take(after=0):
             try:
-                self._deliver(oldest, self._receiver)
+                was_answered = self._deliver(oldest, self._receiver)
             except UnavailableError:
                 raise
             except DeliveryError:
@@ -127,7 +168,8 @@ class Delivery:
                     while other := self._take_other_than(oldest):
                         self._deliver(other, self._receiver)
                 raise
-            self._fault.clear()
+            if was_answered:
+                self._fault.clear()
 
     def _take(self, after: int) -> Entry | None:
         """The next waiting event, marked as being sent."""
@@ -141,16 +183,20 @@ class Delivery:
     def _take_other_than(self, oldest: Entry) -> Entry | None:
         """One that has never failed, or else the one that has failed least."""
         with self._changed:
-            failed = sorted(self._failures.keys() - {oldest.number}, key=self._failures.__getitem__)
+            later = [number for number in self._failures if number > oldest.number]
+            failed = sorted(later, key=self._failures.__getitem__)
             untried = self._take(after=max([oldest.number, *failed]))
             return untried or (self._take(after=failed[0] - 1) if failed else None)
 
     def _send_matches(self) -> None:
         while entry := self._take_match():
             try:
-                self._deliver(entry, self._match_receiver, in_turn=False)
+                was_answered = self._deliver(entry, self._match_receiver, in_turn=False)
             except DeliveryError as error:
                 self._fault.begin(error)
+            else:
+                if was_answered and self.is_barrier:  # it has no backlog
+                    self._fault.clear()
             self._match_receiver.close()  # left idle for hours, it might die unnoticed
 
     def _take_match(self) -> Entry | None:
@@ -171,11 +217,18 @@ class Delivery:
                     del self._matches[entry.number]
             return None
 
-    def _deliver(self, entry: Entry, receiver: Receiver, in_turn: bool = True) -> None:
-        """Send an event that was taken. Raises DeliveryError if it still waits."""
-        number = entry.number
+    def _deliver(self, entry: Entry, receiver: Receiver, in_turn: bool = True) -> bool:
+        """Send an event that was taken, or drop one that is no longer wanted and return False.
+
+        Raises DeliveryError if it still waits.
+        """
+        number, refusal, is_wanted = entry.number, None, True
         try:
             refusal = self._send_one(entry, receiver)
+        except UnwantedError:
+            is_wanted = False
+            log.warning("%s: an event is dropped, being late or no longer for it", self._name)
+            self._losses.add(f"late events not sent to {self._name}")
         except DeliveryError as error:
             with self._changed:
                 if in_turn and not isinstance(error, UnavailableError):
@@ -195,19 +248,27 @@ class Delivery:
             self._failures.pop(number, None)
             self._sending.remove(number)
             self._changed.notify_all()
+        return is_wanted
 
     def _send_one(self, entry: Entry, receiver: Receiver) -> str | None:
         """Returns why the event can never be delivered, or None if it has been."""
         event = entry.event()
-        try:
+
+        def current() -> dict[str, Any]:
             if event is None:
                 raise RefusedError("it is damaged")
-            receiver.send(lambda: json.dumps(as_of_now(event)).encode())
+            if not receiver.wants(now := as_of_now(event)):
+                raise UnwantedError
+            return now
+
+        try:
+            current()  # before connecting too, or late matches would pile up for a dead relay
+            receiver.send(current)
         except RefusedError as error:
             name = (event or {}).get("id", entry.number)
             log.warning("%s: event %s is set aside, since %s", self._name, name, error)
             return str(error)
-        except DeliveryError:
+        except (DeliveryError, UnwantedError):
             raise
         except Exception as error:  # whatever goes wrong with one event, the thread must go on
             raise DeliveryError(type(error).__name__) from None

@@ -101,6 +101,15 @@ class Outbox:
     def is_faulty(self) -> bool:
         return self._fault.cause is not None
 
+    @property
+    def problem(self) -> str | None:
+        return self._fault.cause and f"its outbox: {self._fault.cause}"
+
+    @property
+    def unsaved(self) -> int:
+        """How many events are only in memory."""
+        return len(self._unsaved)
+
     def close(self) -> Counter[str | None]:
         """Returns what stays on disk: how many events have each refusal, with None for waiting."""
         self.save()

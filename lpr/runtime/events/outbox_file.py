@@ -22,6 +22,8 @@ _MIGRATIONS = (
 )
 """The statements that lead from each version to the next, from an empty file on."""
 _SELECT = "SELECT id, CAST(json AS BLOB), checksum, refusal FROM events"
+_FREE_PAGES = 64
+"""Fewer are not worth rewriting a file for."""
 
 
 class Entry(NamedTuple):
@@ -54,7 +56,11 @@ class OutboxFile:
         try:
             if self._version() > FORMAT_VERSION:
                 raise DataError(f"{path}: this outbox is from a newer lpr-edge")
-            self._db.executescript("PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL")
+            if not self._version():  # only a new file can be made to shrink as it empties
+                self._db.execute("PRAGMA auto_vacuum = FULL")
+            self._db.executescript(
+                "PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA secure_delete = ON"
+            )
             if self._version() < FORMAT_VERSION:
                 self._migrate()
         except Exception:
@@ -93,6 +99,10 @@ class OutboxFile:
     def entries(self) -> Iterator[Entry]:
         return (Entry(*row) for row in self._db.execute(f"{_SELECT} ORDER BY id"))
 
+    def entries_after(self, number: int, count: int) -> list[Entry]:
+        query = f"{_SELECT} WHERE id > ? ORDER BY id LIMIT ?"
+        return [Entry(*row) for row in self._db.execute(query, (number, count))]
+
     def readable_entries(self) -> Iterator[Entry]:
         """Those on either side of any damage. Some may come twice."""
         for order in ("ASC", "DESC"):
@@ -111,6 +121,15 @@ class OutboxFile:
                 "UPDATE events SET refusal = NULL WHERE refusal NOTNULL"
             ).rowcount
 
+    def used_bytes(self) -> int:
+        return used_bytes(self._db)
+
+    def compact(self) -> None:
+        """Leave nothing of removed events on the disk, and give their room back."""
+        if self._db.execute("PRAGMA freelist_count").fetchone()[0] > _FREE_PAGES:
+            self._db.executescript("PRAGMA auto_vacuum = FULL; VACUUM")  # once, for an older file
+        self._db.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchall()
+
     def close(self) -> None:
         self._db.close()
 
@@ -124,6 +143,13 @@ class OutboxFile:
                 for statement in statements:
                     self._db.execute(statement)
             self._db.execute(f"PRAGMA user_version = {FORMAT_VERSION}")
+
+
+def used_bytes(db: sqlite3.Connection) -> int:
+    """What a database's rows take, without the free room in its file."""
+    names = ("page_count", "freelist_count", "page_size")
+    pages, free, size = (db.execute(f"PRAGMA {name}").fetchone()[0] for name in names)
+    return (pages - free) * size
 
 
 def is_damage(error: Exception) -> bool:

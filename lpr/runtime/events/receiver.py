@@ -1,11 +1,14 @@
 """What webhooks and MQTT brokers share: a URL that may hold secrets, and a way to send."""
 
+import json
 from collections.abc import Callable
+from typing import Any
 from urllib.parse import unquote, urlsplit
 
 from lpr.runtime.errors import SourceError
+from lpr.runtime.events.templates import JSON, Template, guess_type
 from lpr.runtime.io.addresses import host_of
-from lpr.runtime.settings import DeliverySettings
+from lpr.runtime.settings.delivery import DeliverySettings, ReceiverSettings
 
 
 class DeliveryError(Exception):
@@ -20,9 +23,13 @@ class RefusedError(DeliveryError):
     """It will never take this event."""
 
 
+class UnwantedError(Exception):
+    """The event is no longer one that this receiver is sent."""
+
+
 class Receiver:
-    def __init__(self, url: str, settings: DeliverySettings) -> None:
-        self._settings = settings
+    def __init__(self, given: ReceiverSettings, settings: DeliverySettings) -> None:
+        self.given, self._settings, url = given, settings, given.url
         advice = "a receiver's URL is not valid; write / ? # and @ in a password as %2F %3F %23 %40"
         try:
             self._url = urlsplit(url)
@@ -39,13 +46,32 @@ class Receiver:
         """Safe to show."""
         self.identity = f"{self.name}{self._url.path}?{self._url.query}"
         """The same when only the password changes."""
+        stated = {name.lower(): value for name, value in given.headers.items()}.get("content-type")
+        self._content_type = stated or (guess_type(given.body) if given.body else JSON)
+        try:
+            self._template = (
+                None if given.body is None else Template(given.body, self._content_type)
+            )
+        except ValueError as error:
+            raise SourceError(f"body {error}") from None
 
-    def send(self, payload: Callable[[], bytes]) -> None:
+    def wants(self, event: dict[str, Any]) -> bool:
+        cameras, only = self.given.cameras, self.given.only
+        if cameras is not None and event.get("camera") not in cameras:
+            return False
+        if only == "denied":
+            return bool((event.get("listed") or {}).get("deny"))
+        return only is None or bool(event.get("match"))
+
+    def send(self, current: Callable[[], dict[str, Any]]) -> None:
         """Return once the receiver has the event, or raise DeliveryError.
 
-        `payload` is called only when connected, since a match may expire while connecting.
+        `current` is called only when connected, since a match may expire while connecting.
         """
         raise NotImplementedError
 
     def close(self) -> None:
         """Drop any connection. A later `send` makes another."""
+
+    def _body(self, event: dict[str, Any]) -> bytes:
+        return (self._template.fill(event) if self._template else json.dumps(event)).encode()

@@ -5,11 +5,16 @@ import http.client
 import socket
 import threading
 from collections.abc import Callable
-from contextlib import suppress
+from contextlib import closing, suppress
 from string import punctuation
+from typing import Any
 from urllib.parse import quote
 
+from lpr.runtime.errors import SourceError
+from lpr.runtime.events.event import MATCH_SECONDS
 from lpr.runtime.events.receiver import DeliveryError, Receiver, RefusedError, UnavailableError
+from lpr.runtime.events.templates import FORM, Template
+from lpr.runtime.settings.delivery import DeliverySettings, ReceiverSettings
 
 _UNAVAILABLE = frozenset({401, 407, 429, 502, 503})
 """A wrong password, too many requests, or a server that is down: true of every event alike."""
@@ -18,9 +23,36 @@ _NOT_FINAL = frozenset({404, 405, 408, 425})
 
 
 class Webhook(Receiver):
-    """A POST of JSON for each event. Only a 2xx answer counts; redirects are not followed."""
+    """A request for each event. Only a 2xx answer counts; redirects are not followed."""
 
-    def send(self, payload: Callable[[], bytes]) -> None:
+    def __init__(self, given: ReceiverSettings, settings: DeliverySettings) -> None:
+        super().__init__(given, settings)
+        # A barrier that hangs is waited for only while its match holds: the next car needs it.
+        longest = (
+            min(settings.timeout, MATCH_SECONDS) if given.only == "match" else settings.timeout
+        )
+        self._method, self._timeout = given.method.upper(), given.timeout or longest
+        self._has_body = given.body is not None or self._method != "GET"
+        target = self._url._replace(scheme="", netloc="", fragment="", path=self._url.path or "/")
+        try:
+            self._target = Template(target.geturl(), FORM)
+        except ValueError as error:
+            raise SourceError(f"url {error}") from None
+        headers = {"Content-Type": self._content_type} if self._has_body else {}
+        if self._user or self._password:
+            token = base64.b64encode(f"{self._user}:{self._password}".encode()).decode()
+            headers["Authorization"] = f"Basic {token}"
+        replaced = {name.lower() for name in given.headers}
+        self._headers = {k: v for k, v in headers.items() if k.lower() not in replaced}
+        self._headers |= given.headers
+
+    @property
+    def is_trigger(self) -> bool:
+        """Whether its requests say nothing of their event, as a relay's do."""
+        in_body = self._template.has_fields if self._template else self._has_body
+        return not (in_body or self._target.has_fields)
+
+    def send(self, current: Callable[[], dict[str, Any]]) -> None:
         secure = self._url.scheme == "https"
         kind = http.client.HTTPSConnection if secure else http.client.HTTPConnection
         port = self._port or kind.default_port  # without one, the end of ::1 is taken for it
@@ -30,7 +62,8 @@ class Webhook(Receiver):
         except (OSError, UnicodeError) as error:
             connection.close()
             raise UnavailableError(_cause(error)) from None
-        status = self._post(connection, payload())
+        with closing(connection):
+            status = self._request(connection, current())
         if 200 <= status < 300:
             return
         if status in _UNAVAILABLE:
@@ -39,12 +72,9 @@ class Webhook(Receiver):
             raise RefusedError(f"it answered {status}")
         raise DeliveryError(f"it answered {status}")
 
-    def _post(self, connection: http.client.HTTPConnection, body: bytes) -> int:
-        headers = {"Content-Type": "application/json"}
-        if self._user or self._password:
-            token = base64.b64encode(f"{self._user}:{self._password}".encode()).decode()
-            headers["Authorization"] = f"Basic {token}"
-        target = self._url._replace(scheme="", netloc="", fragment="", path=self._url.path or "/")
+    def _request(self, connection: http.client.HTTPConnection, event: dict[str, Any]) -> int:
+        target = quote(self._target.fill(event), safe=punctuation)
+        body = self._body(event) if self._has_body else None
         # A socket's timeout starts again with each byte, so a trickled answer would never end.
         link, timed_out = connection.sock, threading.Event()
         link.settimeout(None)
@@ -54,19 +84,18 @@ class Webhook(Receiver):
             with suppress(OSError):
                 socket.socket.shutdown(link, socket.SHUT_RDWR)  # beneath any TLS
 
-        timer = threading.Timer(self._settings.timeout, hang_up)
+        timer = threading.Timer(self._timeout, hang_up)
         timer.daemon = True
         timer.start()
         try:
-            connection.request("POST", quote(target.geturl(), safe=punctuation), body, headers)
+            connection.request(self._method, target, body, self._headers)
             with connection.getresponse() as response:
                 return response.status
         except (OSError, http.client.HTTPException, UnicodeError) as error:
-            slow = f"no answer within {self._settings.timeout:g} s"
+            slow = f"no answer within {self._timeout:g} s"
             raise DeliveryError(slow if timed_out.is_set() else _cause(error)) from None
         finally:
             timer.cancel()
-            connection.close()
 
 
 def _cause(error: Exception) -> str:

@@ -4,7 +4,7 @@ Stages take these as arguments and hold no policy of their own. Settings are fro
 `msgspec.structs.replace` makes a changed copy, and `msgspec.convert` makes them from a file's dict.
 """
 
-from lpr.runtime.settings.delivery import DeliverySettings
+from lpr.runtime.settings.delivery import DeliverySettings, ReceiverSettings
 from lpr.runtime.settings.reading import (
     AcceptanceSettings,
     CropEvidence,
@@ -24,6 +24,7 @@ __all__ = [
     "HealthSettings",
     "PlateEvidence",
     "ReaderSettings",
+    "ReceiverSettings",
     "TrackerSettings",
     "WholeEvidence",
 ]

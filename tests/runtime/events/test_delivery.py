@@ -6,23 +6,15 @@ import time
 
 import pytest
 from servers import PASSWORD, Broker, Hook, wait_for
-from support import run
+from support import event, run
 
-from lpr import DeliverySettings, Event, SourceError
+from lpr import DeliverySettings, SourceError
 from lpr.runtime.cli.outbox import main as outbox_command
 from lpr.runtime.events.delivery import Delivery, open_receiver
-from lpr.runtime.events.event import utc
 from lpr.runtime.events.sinks import EventContext
 from lpr.runtime.io.faults import Losses
 
 LIVE = EventContext(live=True)
-
-
-def event(text, expires_in=None, **others):
-    expires = None if expires_in is None else utc(time.time() + expires_in)
-    fixed = {"camera": "gate", "confidence": 1, "sure": True, "candidates": (), "box": (0, 0, 9, 9)}
-    timing = {"time": utc(time.time()), "position": None, "expires": expires}
-    return Event(text=text, direction="still", match=bool(expires), **fixed, **timing, **others)
 
 
 def texts(events):
