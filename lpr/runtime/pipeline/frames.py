@@ -38,11 +38,11 @@ def read_frame(
     """The plates in a scene or a tight crop, best first. `roi` limits the search to a box."""
     if roi is not None:
         part, dx, dy = _part_of(frame, roi)
-        return [_moved(plate, dx, dy) for plate in read_frame(pipeline, part, top_k)]
+        return [moved_plate(plate, dx, dy) for plate in read_frame(pipeline, part, top_k)]
 
     rules, width = pipeline.settings.acceptance, frame.shape[1]
     small = max(frame.shape) <= rules.close_up_first_side
-    found = _read_as_close_up(pipeline, frame, top_k) if small else []
+    found = read_as_close_up(pipeline, frame, top_k) if small else []
     for plate, *_ in found:
         leaves_no_room = plate.box[2] - plate.box[0] >= rules.close_up_sure_fill * width
         if leaves_no_room and plate.confidence >= rules.close_up_sure_confidence:
@@ -54,7 +54,7 @@ def read_frame(
         for plate, *_ in found
     )
     if not small and not is_a_scene:
-        found += _read_as_close_up(pipeline, frame, top_k)
+        found += read_as_close_up(pipeline, frame, top_k)
     return [read.plate for read in _best_of_each(found, pipeline.settings)]
 
 
@@ -171,7 +171,7 @@ def _one_for_each_plate(
         yield from zip(rows, examine(pipeline, frame, rows, top_k), strict=True)
 
 
-def _read_as_close_up(pipeline: Pipeline, frame: Grey, top_k: int) -> list[FrameRead]:
+def read_as_close_up(pipeline: Pipeline, frame: Grey, top_k: int) -> list[FrameRead]:
     """The picture may itself be a plate's crop, which is too large for the detector to find."""
     rules = pipeline.settings.acceptance
     if not acceptance.may_be_close_up(frame.shape, rules):
@@ -251,7 +251,7 @@ def _part_of(frame: Grey, roi: Box) -> tuple[Grey, int, int]:
     return frame[y0:y1, x0:x1], x0, y0
 
 
-def _moved(plate: Plate, dx: int, dy: int) -> Plate:
+def moved_plate(plate: Plate, dx: int, dy: int) -> Plate:
     rows = tuple(
         Row(row.text, tuple((x + dx, y + dy) for x, y in row.corners)) for row in plate.rows
     )
