@@ -21,7 +21,8 @@ from lpr.runtime.io.tables import format_table, percent
 from lpr.runtime.pipeline.boxes import cover
 from lpr.runtime.settings import TrackerSettings
 from lpr.runtime.video.camera import Camera
-from lpr.runtime.video.capture import Frame
+from lpr.runtime.video.frame import Frame
+from lpr.runtime.video.pace import USUAL_FPS
 from lpr.runtime.video.sources import Source
 
 SURE = TrackerSettings().sure_at
@@ -47,10 +48,10 @@ def stopped(scene: Scene, reader: PlateReader) -> tuple[bool, bool, bool]:
     events, settings = Events(), CameraSettings()
     camera = Camera(Source("lane", "", "file"), settings, reader, {}, [events])
     noise = np.empty(scene.image.shape, np.int16)
-    for look in range(round(3 * settings.fps)):
+    for look in range(round(3 * USUAL_FPS)):
         cv2.randn(noise, 0, 2)
         pixels = cv2.cvtColor(cv2.add(scene.image, noise, dtype=cv2.CV_8U), cv2.COLOR_GRAY2BGR)
-        camera.process(Frame(pixels, look / settings.fps, 0.0))
+        camera.process(Frame(pixels, look / USUAL_FPS, 0.0))
     camera.close()
     there = [event for event in events if cover(event.box, scene.box) > 0.5]
     soon = any(e.sure and e.text == scene.text and e.position <= 1 for e in there)

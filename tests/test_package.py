@@ -48,6 +48,7 @@ def test_a_jetson_keeps_jetpacks_own_packages(kernel, extra, expected):
         if not r.marker or r.marker.evaluate(machine)
     ]
     assert {r.name for r in needs} == {
+        "av",
         "click",
         "msgspec",
         "numpy",

@@ -1,18 +1,22 @@
 """Work shared out among processes, each with a reader of its own.
 
 Reading is many short calls between which Python holds the GIL, so threads gain little on a CPU.
+On a GPU the workers are threads all the same, so that they share its memory.
 """
 
+import atexit
 import multiprocessing
 import os
 import signal
 import sys
 import threading
-from collections import deque
-from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import Executor, Future, ProcessPoolExecutor, ThreadPoolExecutor
-from concurrent.futures.process import BrokenProcessPool
-from typing import TypeVar
+import weakref
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import closing, suppress
+from functools import partial
+from multiprocessing.connection import Connection, wait
+from multiprocessing.process import BaseProcess
+from typing import Any, TypeVar
 
 import cv2
 
@@ -25,7 +29,10 @@ B = TypeVar("B")
 
 MOST_WORKERS = 8
 """Unless more are asked for. Each holds its own pictures, and a disk seldom feeds more."""
-_worker = threading.local()
+_MOST_AHEAD = 16
+"""Items for each worker that may be begun past a slow one. Their results have to wait in memory."""
+_POLL_SECONDS = 0.1
+_RESULT, _DONE, _FAILED = range(3)
 
 
 def usable_cores() -> int:
@@ -33,59 +40,131 @@ def usable_cores() -> int:
     return min(cores, MOST_WORKERS)
 
 
-def process_context(reader: PlateReader) -> multiprocessing.context.BaseContext:
+class Workers:
+    """Each has a pipe, by which it gets an item and sends back results as it has them.
+
+    An Executor would give nothing until an item is finished, and could not have it finish early.
+    """
+
+    def __init__(self, reader: PlateReader, count: int) -> None:
+        self._pipes: list[Connection] = []
+        processes: list[BaseProcess] = []
+        self.close = weakref.finalize(self, _end, os.getpid(), self._pipes, processes)
+        atexit.register(self.close)  # ahead of multiprocessing's own, which would wait for ever
+        for _ in range(count):
+            ours, theirs = multiprocessing.Pipe()
+            self._pipes.append(ours)
+            if REGISTRY[reader.backend].device == "CPU":
+                process = _context(reader).Process(target=_serve_alone, args=(theirs, reader))
+                process.start()
+                processes.append(process)
+                theirs.close()
+            else:
+                threading.Thread(target=_serve, args=(theirs, reader), daemon=True).start()
+
+    def stream(
+        self,
+        work: Callable[[PlateReader, A, Callable[[], bool]], Iterable[B]],
+        items: Sequence[A],
+        is_stopped: Callable[[], bool] = lambda: False,
+    ) -> Iterator[tuple[int, B]]:
+        """Each result as it comes, with its item's index. Items are begun in order.
+
+        Once `is_stopped`, no more are begun, and the last argument of `work` says so too.
+        """
+        idle, begun, stopping = list(self._pipes), 0, False
+        busy: dict[Any, int] = {}
+        while True:
+            if not stopping and (stopping := is_stopped()):
+                for pipe in busy:
+                    _talk(pipe.send, None)
+            limit = min(busy.values(), default=begun) + _MOST_AHEAD * len(self._pipes)
+            while idle and not stopping and begun < min(len(items), limit):
+                _talk(idle[-1].send, (work, items[begun]))
+                busy[idle.pop()], begun = begun, begun + 1
+            if not busy:
+                return
+            ready: list[Any] = wait(list(busy), _POLL_SECONDS)
+            for pipe in ready:
+                kind, value = _talk(pipe.recv)
+                if kind == _FAILED:
+                    raise value
+                if kind == _RESULT:
+                    yield busy[pipe], value
+                else:
+                    del busy[pipe]
+                    idle.append(pipe)
+
+
+def map_in_order(
+    work: Callable[[PlateReader, A], B], items: Sequence[A], reader: PlateReader, workers: int
+) -> Iterator[B]:
+    if (workers := min(workers, len(items))) < 2:
+        yield from (work(reader, item) for item in items)
+        return
+    done: dict[int, B] = {}
+    with closing(Workers(reader, workers)) as pool:
+        results = pool.stream(partial(_as_one_result, work), items)
+        for index in range(len(items)):
+            while index not in done:
+                done.update([next(results)])
+            yield done.pop(index)
+
+
+def _as_one_result(
+    work: Callable[[PlateReader, A], B], reader: PlateReader, item: A, _is_stopped: object
+) -> list[B]:
+    return [work(reader, item)]
+
+
+def _context(reader: PlateReader) -> Any:
     """A fork starts at once, but leaves behind other threads, as OpenVINO's and PyTorch's are."""
     can_fork = sys.platform == "linux" and reader.backend == "onnx"
     alone = threading.active_count() == 1
     return multiprocessing.get_context("fork" if can_fork and alone else "spawn")
 
 
-def reader_pool(reader: PlateReader, workers: int) -> Executor:
-    """Its work calls `workers_reader`. On a GPU the workers are threads, which share its memory."""
-    if REGISTRY[reader.backend].device != "CPU":
-        return ThreadPoolExecutor(
-            workers, initializer=setattr, initargs=(_worker, "reader", reader)
-        )
-    return ProcessPoolExecutor(workers, process_context(reader), _start_process, (reader,))
-
-
-def workers_reader() -> PlateReader:
-    return _worker.reader
-
-
-def map_in_order(
-    work: Callable[[PlateReader, A], B], items: Sequence[A], reader: PlateReader, workers: int
-) -> Iterator[B]:
-    """Like map. Executor.map would take every item at once, so memory would grow with the job."""
-    if (workers := min(workers, len(items))) < 2:
-        yield from (work(reader, item) for item in items)
-        return
-    pool = reader_pool(reader, workers)
+def _talk(call: Callable[..., Any], *arguments: object) -> Any:
     try:
-        pending: deque[Future[B]] = deque()
-        for item in items:
-            pending.append(pool.submit(_with_reader, work, item))
-            if len(pending) > 2 * workers:
-                yield pending.popleft().result()
-        yield from (future.result() for future in pending)
-    except BrokenProcessPool as error:
+        return call(*arguments)
+    except (EOFError, OSError) as error:
         raise BackendError(
-            "a worker process was killed, perhaps for want of memory; try fewer --threads"
+            "a worker process has died, perhaps for want of memory; try fewer --threads"
         ) from error
-    finally:
-        pool.shutdown(cancel_futures=True)
 
 
-def _with_reader(work: Callable[[PlateReader, A], B], item: A) -> B:
-    return work(workers_reader(), item)
+def _end(parent: int, pipes: Sequence[Connection], processes: Sequence[BaseProcess]) -> None:
+    if os.getpid() != parent:  # a forked worker has a copy of all that its parent had
+        return
+    for process in processes:
+        process.kill()
+    for process in processes:
+        process.join()
+    for pipe in pipes:
+        pipe.close()
 
 
-def _start_process(reader: PlateReader) -> None:
-    signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is for the parent to act on
+def _serve_alone(pipe: Connection, reader: PlateReader) -> None:
+    for number in (signal.SIGINT, signal.SIGTERM):  # they are for the parent to act on
+        signal.signal(number, signal.SIG_IGN)
     threading.Thread(target=_end_with_parent, daemon=True).start()
     cv2.setNumThreads(1)
-    _worker.inherited = reader  # freeing it would wait for threads that the fork left behind
-    _worker.reader = reader.on_one_thread()
+    _serve(pipe, reader.on_one_thread())
+
+
+def _serve(pipe: Connection, reader: PlateReader) -> None:
+    """All that is ever sent to a busy worker is None, to stop it."""
+    with suppress(EOFError, OSError), pipe:
+        while True:
+            if not (task := pipe.recv()):
+                continue
+            work, item = task
+            try:
+                for result in work(reader, item, pipe.poll):
+                    pipe.send((_RESULT, result))
+                pipe.send((_DONE, None))
+            except Exception as error:
+                pipe.send((_FAILED, error))
 
 
 def _end_with_parent() -> None:

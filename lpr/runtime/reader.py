@@ -110,13 +110,13 @@ class PlateReader:
     @finishes_before_exit
     def read(self, frame: ImageLike, top_k: int = 1, roi: Box | None = None) -> list[Plate]:
         """Every plate in a scene or a tight crop, best first. `roi` is x0, y0, x1, y1 to search."""
-        self._check_call(top_k)
+        self.check_call(top_k)
         return frames.read_frame(self.pipeline, load_grey(frame), top_k, roi)
 
     @finishes_before_exit
     def detect(self, frame: ImageLike, roi: Box | None = None) -> list[Detection]:
         """The places in a scene that look like plates, best first, with none of them read."""
-        self._check_call()
+        self.check_call()
         return frames.detect(self.pipeline, load_grey(frame), roi)
 
     @finishes_before_exit
@@ -124,7 +124,7 @@ class PlateReader:
         self, frame: ImageLike, boxes: Sequence[Box], top_k: int = 1
     ) -> list[Plate | None]:
         """The plate in each x0, y0, x1, y1 of a scene, from `detect` or any other detector."""
-        self._check_call(top_k)
+        self.check_call(top_k)
         return frames.read_boxes(self.pipeline, load_grey(frame), boxes, top_k)
 
     def read_plate(self, crop: ImageLike, top_k: int = 1) -> Plate | None:
@@ -134,7 +134,7 @@ class PlateReader:
     @finishes_before_exit
     def read_plates(self, crops: Iterable[ImageLike], top_k: int = 1) -> list[Plate | None]:
         """Read many localised plates, in batches. The results are in the order given."""
-        self._check_call(top_k)
+        self.check_call(top_k)
         lone_array = isinstance(crops, np.ndarray) and (
             crops.ndim < 3 or crops.shape[2:] in ((1,), (3,), (4,))
         )
@@ -145,7 +145,8 @@ class PlateReader:
         owned = greys if isinstance(crops, Sequence) else (grey.copy() for grey in greys)
         return list(self.pipeline.read(owned, top_k))
 
-    def _check_call(self, top_k: int = 1) -> None:
+    def check_call(self, top_k: int = 1) -> None:
+        """For whoever is about to run `pipeline`: it raises if the reader is closed."""
         if not 1 <= top_k <= MAX_TOP_K:
             raise ValueError(f"top_k must be from 1 to {MAX_TOP_K}, not {top_k}")
         if not self._close.alive:

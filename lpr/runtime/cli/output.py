@@ -23,7 +23,7 @@ class Table:
     def event(self, event: Event | CameraEvent) -> str:
         if isinstance(event, CameraEvent):
             return self._line(f"({event.type})", "", event.camera, event.time, event.reason)
-        when = event.time or f"{event.position:.1f} s"
+        when = event.time or "", "" if event.position is None else f"{event.position:.1f} s"
         marks = {
             "unsure": not event.sure,
             "partial": not event.whole,
@@ -33,7 +33,7 @@ class Table:
         }
         shown = [mark for mark, applies in marks.items() if applies]
         return self._line(
-            event.text, f"{event.confidence:.3f}", event.camera, when, event.direction, *shown
+            event.text, f"{event.confidence:.3f}", event.camera, *when, event.direction, *shown
         )
 
     def error(self, source: str, error: str) -> str:

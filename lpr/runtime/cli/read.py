@@ -27,6 +27,7 @@ from lpr.runtime.cli.watch import report_losses, watch
 from lpr.runtime.errors import ImageError, SourceError
 from lpr.runtime.io import images
 from lpr.runtime.io.tables import printable
+from lpr.runtime.parallel import usable_cores
 from lpr.runtime.pipeline.boxes import Box
 from lpr.runtime.reader import PlateReader
 from lpr.runtime.settings import DeliverySettings
@@ -34,7 +35,13 @@ from lpr.runtime.text.decoder import MAX_TOP_K
 from lpr.runtime.video import sources
 from lpr.runtime.video.watcher import DEFAULTS, DELIVERY_DEFAULTS, Watcher
 
-_READER_OPTIONS = ("model", "backend", "precision", "threads", "region")
+_READER_OPTIONS = ("model", "backend", "precision", "region")
+_TIME_FORMATS = [
+    f"%Y-%m-%d{between}%H:%M{seconds}{zone}"
+    for between in "T "
+    for seconds in (":%S", "", ":%S.%f")
+    for zone in ("", "%z")
+]
 
 
 def _parse_roi(
@@ -85,7 +92,13 @@ def _parse_roi(
 @click.option("--mqtt", multiple=True, envvar="LPR_MQTT", metavar="URL", help="mqtt://host/topic")
 @outbox_option
 @click.option(
-    "--fps", type=Number(0.1, 120), default=DEFAULTS.fps, help="Looks a second at a camera."
+    "--fps", type=Number(0.1, 120), help="The most looks a second at a video. Default: as needed."
+)
+@click.option(
+    "--start",
+    type=click.DateTime(_TIME_FORMATS),
+    metavar="TIME",
+    help="When the first video begins, as 2027-01-04T08:00:00; the others follow on.",
 )
 @click.option(
     "--sure-at",
@@ -131,8 +144,9 @@ def main(
         )
     only_output = not (receivers or options["annotate"] or options["save_crops"])
     _replace_closed_streams(only_output)
-    cv2.setNumThreads(1)  # whole pictures are shared out among the threads
-    with PlateReader(**{name: options.pop(name) for name in _READER_OPTIONS}) as reader:
+    cv2.setNumThreads(1)  # whole pictures are shared out among the workers
+    cores = options["workers"] = options.pop("threads") or usable_cores()
+    with PlateReader(threads=1, **{name: options.pop(name) for name in _READER_OPTIONS}) as reader:
         delivery = DeliverySettings(timeout=webhook_timeout)
         watcher = None
         if videos:  # made first, so that a wrong list or URL is refused before any work
@@ -141,7 +155,7 @@ def main(
         header = form.header()
         if files or errors:
             sys.stdout.write(header)
-            reads = read_files(reader, files, crop, top_k, options["roi"])
+            reads = read_files(reader, files, crop, top_k, options["roi"], cores)
             keeper = PictureKeeper(options["annotate"], options["save_crops"], crop)
             header, outcomes = "", chain(errors, reads)
             succeeded = _write_pictures(outcomes, form, keeper, options["min_confidence"])

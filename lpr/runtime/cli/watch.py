@@ -8,11 +8,12 @@ import sys
 import threading
 import time
 from collections.abc import Callable, Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from typing import Any
 
 from lpr.runtime import shutdown
 from lpr.runtime.cli.output import Format
+from lpr.runtime.cli.progress import ERASE, ProgressBar
 from lpr.runtime.events.event import CameraEvent
 from lpr.runtime.io.faults import Fault
 from lpr.runtime.io.spool import Spool
@@ -34,17 +35,18 @@ def watch(
 
     `only_output` says that stdout is all that takes events, so that reading may end if it closes.
     """
-    failed = not succeeded
+    failed, has_bar = not succeeded, sys.stderr.isatty() and not live
     with spooled_log() as stderr, Stopper(watcher.stop) as stopper:
         stdout = Spool(sys.stdout, Fault("stdout", "events wait in memory, and reading goes on"))
         if header:
             stdout.write(header)
+        bar = ProgressBar(lambda: watcher.progress, stderr.write) if has_bar else nullcontext()
         try:
-            with watcher:
+            with watcher, bar:
                 for event in watcher:
                     if isinstance(event, CameraEvent) and event.type == "error":
                         failed = True
-                        stderr.write(printable(event.reason) + "\n")
+                        stderr.write(ERASE * has_bar + printable(event.reason) + "\n")
                         line = form.error(event.camera, event.reason)
                     else:
                         line = form.event(event)
@@ -52,7 +54,7 @@ def watch(
                     while stdout.is_full and not (live or stdout.is_failing or stopper.signalled):
                         time.sleep(_POLL_SECONDS)
                     if line:
-                        stdout.write(line)
+                        stdout.write(ERASE * (has_bar and sys.stdout.isatty()) + line)
                     if stdout.is_broken and only_output:
                         watcher.stop()
         finally:

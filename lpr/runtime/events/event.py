@@ -49,7 +49,7 @@ class Event:
     direction: str
     """In the picture: left, right, up, down, approaching, receding or still."""
     time: str | None
-    """UTC, for a live source."""
+    """UTC. For a file, only if it is known when that starts."""
     position: float | None
     """Seconds from the start, for a file."""
     crop: str | None = None

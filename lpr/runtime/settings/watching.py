@@ -50,6 +50,14 @@ class TrackerSettings(Settings, frozen=True, kw_only=True):
     parked_correlation: float = 0.9
     """A plate that the detector misses is still there while its pixels correlate this well."""
 
+    # Following a sure plate without reading it.
+    reread_seconds: float = 0.5
+    """It is read this often while its pixels change, in case it was misread or replaced."""
+    follow_distance: float = 0.5
+    """Meanwhile a box this near to where it was heading is taken for it."""
+    follow_correlation: float = 0.7
+    """Provided that the pixels correlate this well. It is low since boxes jitter."""
+
     # Reporting vehicles.
     min_confidence: float = 0.0
     """Reads under this are dropped, and so are events."""
@@ -119,8 +127,9 @@ class CameraSettings(Settings, frozen=True, kw_only=True):
     """Whether to swap left and right, after turning."""
     role: str | None = None
     """entry or exit, for a lane in which only the front vehicle can match."""
-    fps: float = 8.0
-    """Looks a second at a live source: three clear reads then take under half a second."""
+    fps: float | None = None
+    """The most frames a second that are looked at. With None it is eight, or every third frame if
+    that is more, and the frames between are searched for a plate that was only glimpsed."""
     crops: bool = False
     """Whether events carry the plate's picture."""
     motion_levels: int = 10
@@ -131,7 +140,8 @@ class CameraSettings(Settings, frozen=True, kw_only=True):
     health: HealthSettings = HealthSettings()
 
     def __post_init__(self) -> None:
-        self._require_positive("fps")
+        if self.fps is not None:
+            self._require_positive("fps")
         if self.roi is not None and len(self.roi) != 4:
             raise ValueError(f"roi must be x0, y0, x1, y1, not {self.roi}")
         if self.rotate not in (0, 90, 180, 270):

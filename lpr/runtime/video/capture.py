@@ -1,46 +1,38 @@
-"""A live source, kept up with: only the newest frame waits, and a lost camera is reopened."""
+"""A live source, kept up with: only the newest frames wait, and a lost camera is reopened."""
 
 import threading
 import time
-from dataclasses import dataclass
+from contextlib import closing
 
 import cv2
 
-from lpr.runtime.arrays import Array
 from lpr.runtime.settings import CameraSettings
 from lpr.runtime.shutdown import finishes_before_exit
-from lpr.runtime.video import sources
+from lpr.runtime.video import connections
+from lpr.runtime.video.frame import Frame
+from lpr.runtime.video.pace import MOST_SKIPPED, USUAL_FPS, Pace
 from lpr.runtime.video.sources import Source
 
 _STALLED = "it has stalled"
 
 
-@dataclass(frozen=True)
-class Frame:
-    pixels: Array
-    clock: float
-    """Seconds that never run backwards: the position in a file, or the monotonic clock."""
-    arrived: float
-    """Seconds since the epoch."""
-    recorded: bool = False
-    """Whether it shows the past, and so must open nothing."""
-
-
 class Capture:
-    """Decodes every frame, since each depends on the last, but converts only `fps` a second.
+    """Decodes every frame, since each depends on the last, and hands them over as looks fall due.
 
     An HTTP address that gives one picture and ends is a snapshot, and is asked again at that rate.
     """
 
     def __init__(self, source: Source, settings: CameraSettings) -> None:
-        self._source, self._health, self._interval = source, settings.health, 1 / settings.fps
+        self._source, self._health, self._fps = source, settings.health, settings.fps
+        self._interval = 1 / (settings.fps or USUAL_FPS)
+        self._most_waiting = 1 if settings.fps else 1 + MOST_SKIPPED
         self._changed = threading.Condition()
-        self._newest: Frame | None = None
+        self._newest: list[Frame] = []
         self._error: str | None = None
         self._dismissed = threading.Event()
         """Each thread has its own, which tells it to end."""
         self._frame_due = self._call_due = 0.0
-        """When the camera counts as stalled, and when the thread counts as stuck in OpenCV."""
+        """When the camera counts as stalled, and when the thread counts as stuck in a call."""
 
     def start(self) -> None:
         """Open the camera, or open it afresh."""
@@ -52,11 +44,11 @@ class Capture:
         threading.Thread(target=self._run, args=(self._dismissed,), name=name, daemon=True).start()
 
     def stop(self) -> None:
-        """The thread ends as soon as OpenCV returns to it."""
+        """The thread ends as soon as the decoder returns to it."""
         self._dismissed.set()
 
-    def take(self, timeout: float) -> Frame | str | None:
-        """Why the camera has gone down; or else its newest frame; or None if there is no news."""
+    def take(self, timeout: float) -> list[Frame] | str:
+        """Why the camera has gone down; or else its latest frames, if any, with the newest last."""
         with self._changed:
             if not self._newest and not self._error:
                 self._changed.wait(timeout)
@@ -64,14 +56,14 @@ class Capture:
             if error := self._error:
                 self._error = None
                 return error
-            if frame := self._newest:
-                self._newest = None
-                return frame
+            if frames := self._newest:
+                self._newest = []
+                return frames
             now = time.monotonic()
         if now > self._call_due:  # not every OpenCV backend times out by itself
             self.start()
             return _STALLED
-        return _STALLED if now > self._frame_due else None
+        return _STALLED if now > self._frame_due else []
 
     @property
     def _longest_call(self) -> float:
@@ -87,7 +79,7 @@ class Capture:
             except cv2.error:  # its message may quote the address
                 frames, error = 0, "OpenCV cannot read it"
             if frames:
-                is_snapshot = frames == 1 and sources.is_http(self._source)
+                is_snapshot = frames == 1 and self._source.is_http
             now = time.monotonic()
             if is_snapshot and now < self._frame_due:  # one request that fails is no outage
                 retry, pause = self._health.first_retry, max(began + self._interval - now, 0)
@@ -102,32 +94,33 @@ class Capture:
 
     def _read_until_lost(self, dismissed: threading.Event) -> tuple[int, str]:
         """How many frames came, and why no more did."""
-        capture, frames, due = sources.open_live(self._source, self._health), 0, 0.0
-        try:
-            if not capture.isOpened():
-                return 0, "it cannot be opened; check the address, the password and the network"
-            recorded, asked = sources.plays_a_recording(self._source, capture), time.monotonic()
-            while capture.grab() and not dismissed.is_set():
+        if not (connection := connections.connect(self._source, self._health)):
+            return 0, "it cannot be opened; check the address, the password and the network"
+        pace = Pace(self._fps if connection.keeps_frames else self._fps or USUAL_FPS)
+        frames, waiting, asked = 0, [], time.monotonic()
+        with closing(connection):
+            while connection.advance() and not dismissed.is_set():
                 now = time.monotonic()
                 if now - asked >= self._health.stall_seconds:
                     return frames, _STALLED  # this frame is an old one, flushed from the decoder
                 frames += 1
                 self._frame_due = now + self._interval + self._health.stall_seconds
                 self._call_due = now + self._longest_call
-                if now >= due and (pixels := capture.retrieve()[1]) is not None:
-                    due = max(due + self._interval, now)
-                    self._publish(dismissed, Frame(pixels, now, time.time(), recorded))
+                is_due = pace.is_due(now)
+                if (is_due or pace.adapts) and (image := connection.image()) is not None:
+                    waiting.append(Frame(image, now, time.time(), connection.recorded))
+                    if is_due:
+                        self._publish(dismissed, waiting)
+                        waiting = []
                 asked = time.monotonic()
-            return frames, "the stream ended or stalled"
-        finally:
-            capture.release()
+        return frames, "the stream ended or stalled"
 
-    def _publish(self, dismissed: threading.Event, news: Frame | str) -> None:
+    def _publish(self, dismissed: threading.Event, news: list[Frame] | str) -> None:
         with self._changed:
             if dismissed.is_set():
                 return
-            if isinstance(news, Frame):
-                self._newest = news
+            if isinstance(news, str):
+                self._newest, self._error = [], news
             else:
-                self._newest, self._error = None, news
+                self._newest = [*self._newest, *news][-self._most_waiting :]
             self._changed.notify()

@@ -5,12 +5,12 @@ from dataclasses import replace
 import cv2
 import numpy as np
 
+from lpr.runtime.arrays import Array
 from lpr.runtime.errors import ImageError
 from lpr.runtime.pipeline.boxes import Box, area, centre, clipped
 from lpr.runtime.settings import CameraSettings
-from lpr.runtime.video.capture import Frame
-
-_TURNS = {90: cv2.ROTATE_90_CLOCKWISE, 180: cv2.ROTATE_180, 270: cv2.ROTATE_90_COUNTERCLOCKWISE}
+from lpr.runtime.video.frame import Frame
+from lpr.runtime.video.motion import CELL, cell_counts
 
 
 class Framing:
@@ -22,10 +22,17 @@ class Framing:
         self._drawn_for: tuple[int, int] | None = None
 
     def upright(self, frame: Frame) -> Frame:
-        pixels = frame.pixels
-        if self._settings.rotate:
-            pixels = cv2.rotate(pixels, _TURNS[self._settings.rotate])
-        return replace(frame, pixels=cv2.flip(pixels, 1) if self._settings.mirror else pixels)
+        rotate = (frame.rotate + self._settings.rotate) % 360
+        return replace(frame, rotate=rotate, mirror=self._settings.mirror)
+
+    def zone_cells(self, shape: tuple[int, ...]) -> Array | None:
+        """A mask of the zone, over the cells in which `bounds` is watched for motion."""
+        if self._zone is None:
+            return None
+        x0, y0, x1, y1 = self.bounds(shape)
+        corners = (self._zone * (shape[1], shape[0]) - (x0, y0)) // CELL
+        mask = np.zeros(cell_counts((y1 - y0, x1 - x0)), np.uint8)
+        return cv2.fillPoly(mask, [corners.astype(np.int32)], (255,))
 
     def is_in_zone(self, box: Box, shape: tuple[int, ...]) -> bool:
         x, y = centre(box)

@@ -7,8 +7,8 @@ import numpy as np
 
 from lpr.runtime.arrays import Array
 from lpr.runtime.settings import CameraSettings
-from lpr.runtime.video.capture import Frame
-from lpr.runtime.video.motion import MotionGate
+from lpr.runtime.video.frame import Frame
+from lpr.runtime.video.motion import Motion
 
 _STEP = 4
 """Every fourth pixel of every fourth row is enough: sensor noise touches them all."""
@@ -24,7 +24,7 @@ class Health:
     """`problem` says why the camera is down, and is None while it is up."""
 
     def __init__(self, settings: CameraSettings) -> None:
-        self._settings, self._motion = settings.health, MotionGate(settings)
+        self._settings, self._motion = settings.health, Motion(settings)
         self.problem: str | None = None
         self.frozen = self.black = False
         self._pictures: dict[int, None] = {}
@@ -41,9 +41,9 @@ class Health:
     def see(self, frame: Frame) -> None:
         # Only time in which pictures flow counts, so an outage does not pass for a freeze.
         elapsed = 0.0 if self._last_clock is None else frame.clock - self._last_clock
-        sample = np.ascontiguousarray(frame.pixels[::_STEP, ::_STEP, 1])
+        sample = np.ascontiguousarray(frame.grey[::_STEP, ::_STEP])
         self._check_black(sample, elapsed)
-        self._check_frozen(frame.pixels, sample, elapsed)
+        self._check_frozen(frame.grey, sample, elapsed)
         if self.black or self.frozen:
             self.fail("the picture is black" if self.black else "the picture is frozen")
         else:
@@ -61,7 +61,7 @@ class Health:
         stays_down = self.problem is not None and math.isfinite(limit)
         self.black = bool(is_dark) and (self._black_for >= limit or stays_down)
 
-    def _check_frozen(self, pixels: Array, sample: Array, elapsed: float) -> None:
+    def _check_frozen(self, grey: Array, sample: Array, elapsed: float) -> None:
         checksum = zlib.crc32(sample.data)
         is_new = checksum not in self._pictures
         self._pictures[checksum] = None
@@ -69,7 +69,7 @@ class Health:
             del self._pictures[next(iter(self._pictures))]
         self._new_frames = self._new_frames + 1 if is_new else 0
         enough_new = self._new_frames >= (_THAW_FRAMES if self.frozen else 1)
-        if enough_new or self._motion.has_changed(pixels):
+        if enough_new or self._motion.change(grey):
             self._repeated_for = 0.0
         else:
             self._repeated_for += elapsed

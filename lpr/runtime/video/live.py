@@ -6,7 +6,8 @@ import time
 
 from lpr.runtime.errors import ImageError
 from lpr.runtime.video.camera import Camera
-from lpr.runtime.video.capture import Capture, Frame
+from lpr.runtime.video.capture import Capture
+from lpr.runtime.video.frame import Frame
 from lpr.runtime.video.health import Health
 
 _FRAME_WAIT = 0.2
@@ -31,22 +32,23 @@ class LiveFeed:
         try:
             while not stopping.is_set():
                 news = self._capture.take(_FRAME_WAIT)
-                if isinstance(news, Frame):
-                    self._look(self._camera.framing.upright(news))
-                elif news:
+                if isinstance(news, str):
                     self._fail(news)
+                elif news:
+                    *skipped, frame = map(self._camera.framing.upright, news)
+                    self._look(frame, skipped)
         finally:
             self._capture.stop()
 
-    def _look(self, frame: Frame) -> None:
-        size = f"{frame.pixels.shape[1]} x {len(frame.pixels)}"
+    def _look(self, frame: Frame, skipped: list[Frame]) -> None:
+        size = f"{frame.grey.shape[1]} x {len(frame.grey)}"
         if self._size not in (None, size):
             self._resized = f"the picture has changed from {self._size} to {size}"
             self._fail(self._resized)
         self._size = size
         self._camera.note(frame=frame)
         try:
-            self._camera.framing.bounds(frame.pixels.shape)
+            self._camera.framing.bounds(frame.grey.shape)
         except ImageError as error:
             self._fail(str(error))
             self._reopen_if_due()
@@ -55,7 +57,7 @@ class LiveFeed:
         self._announce()
         # A frozen picture shows the past. A black one is read: a lit plate may be all that it has.
         if not self._health.frozen:
-            self._camera.process(frame)
+            self._camera.process(frame, skipped)
         if self._health.frozen or self._health.black:
             self._reopen_if_due()
 

@@ -1,13 +1,15 @@
 """Deciding when a track is a vehicle to report, and when it is forgotten."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
-from lpr.runtime.pipeline.boxes import Box, centre
+from lpr.runtime.arrays import Array
+from lpr.runtime.pipeline.boxes import Box, centre, cover
+from lpr.runtime.results import Plate
 from lpr.runtime.video.lane import is_at_front
 from lpr.runtime.video.texts import is_part_of, similarity
-from lpr.runtime.video.track import Track, View
+from lpr.runtime.video.track import Track, crop_of
 from lpr.runtime.video.tracker import Tracker
 from lpr.runtime.video.voting import Vote
 
@@ -26,27 +28,31 @@ class Report:
     direction: str
     clock: float
     arrived: float
-    view: View
-    """The frame in which it was read best."""
+    first_box: Box
+    first_seen: float
+    plate: Plate
+    """Its best read."""
+    crop: Array
+    picture: Array | None
+    """The frame of that read. It and `crop` are BGR."""
     at_front: bool = True
     """False in a lane, for a vehicle that is behind another."""
-    moved_up: bool = False
-    """It was reported sure already, and all that is new is that it has reached the front."""
+    let_through: bool = False
+    """It was reported sure already. It has since reached the front, or been put on a list."""
 
 
 class Reporter:
     """Reports a vehicle when it is sure, or else when it has stood for a while or has gone.
 
     It drops the tracks that are finished with, so time and memory do not grow with the video.
+    `allows` says whether a text would now match.
     """
 
-    def __init__(self, tracker: Tracker, lane: bool = False) -> None:
-        self._tracker, self._settings, self._lane = tracker, tracker.settings, lane
-
-    @property
-    def needs_more_reads(self) -> bool:
-        """Whether a plate in view is not yet sure."""
-        return any(not track.sure_of for track in self._tracker.in_view)
+    def __init__(
+        self, tracker: Tracker, lane: bool = False, allows: Callable[[str], bool] = lambda _: False
+    ) -> None:
+        self._tracker, self._settings = tracker, tracker.settings
+        self._lane, self._allows = lane, allows
 
     def update(self, updated: Sequence[Track], clock: float) -> list[Report]:
         """The reports that are due, given the tracks that the latest frame added a read to."""
@@ -63,9 +69,9 @@ class Reporter:
             if not track.reported and self._has_waited(track, clock)
         ]
         reports += [
-            replace(self._report(track, track.queued, sure=True), moved_up=True)
+            replace(self._report(track, track.queued, sure=True), let_through=True)
             for track in self._tracker.in_view
-            if track.queued and track.at_front
+            if track.queued and self._may_pass(track, track.queued) and self._is_there(track)
         ]
         return reports + self._end_tracks(clock)
 
@@ -88,6 +94,16 @@ class Reporter:
                 else:
                     self._tracker.drop(track)
         return reports
+
+    def _may_pass(self, track: Track, result: Vote) -> bool:
+        return track.at_front and self._allows(result.text)
+
+    def _is_there(self, track: Track) -> bool:
+        """A look-alike that has taken its place keeps it in view, by the likeness of the pixels."""
+        return not any(
+            other.read_at > track.read_at and cover(other.box, track.box) > 0
+            for other in self._tracker.in_view
+        )
 
     def _has_become_sure(self, track: Track) -> bool:
         needed = self._settings.clear_reads
@@ -128,9 +144,10 @@ class Reporter:
 
     def _report(self, track: Track, result: Vote, sure: bool) -> Report:
         view = track.best_view(result.text)
+        picture = view.frame.in_colour()
         track.mark_reported(result.text, sure)
         if sure:
-            track.queued = None if track.at_front else result
+            track.queued = None if self._may_pass(track, result) else result
         return Report(
             vehicle=track.vehicle,
             vote=result,
@@ -139,7 +156,11 @@ class Reporter:
             direction=_direction(track.first_box, track.box),
             clock=track.read_at,
             arrived=track.arrived,
-            view=view,
+            first_box=track.first_box,
+            first_seen=track.first_seen,
+            plate=view.sighting.plate,
+            crop=crop_of(picture, view.sighting.plate.box).copy(),
+            picture=picture,
             at_front=track.at_front,
         )
 

@@ -1,4 +1,4 @@
-"""What an input names, and opening it with OpenCV."""
+"""What an input names."""
 
 import os
 import re
@@ -10,16 +10,12 @@ import cv2
 
 from lpr.runtime.errors import SourceError
 from lpr.runtime.io.addresses import host_of
-from lpr.runtime.io.files import name_for_opencv
-from lpr.runtime.settings import HealthSettings
 
 SUFFIXES = frozenset(
     ".mp4 .m4v .mov .mkv .webm .avi .ts .mts .flv .wmv .mpg .mpeg .dav".split()
     + ".h264 .h265 .264 .265 .hevc .m2ts".split()
 )
 _STREAM = re.compile(r"(rtsps?|https?)://", re.IGNORECASE)
-_GSTREAMER_TIMEOUTS_FROM = (4, 7)
-"""An older OpenCV refuses to open a pipeline if it is given timeouts."""
 
 
 @dataclass(frozen=True)
@@ -33,6 +29,10 @@ class Source:
     @property
     def live(self) -> bool:
         return self.kind != "file"
+
+    @property
+    def is_http(self) -> bool:
+        return self.kind == "stream" and str(self.address).lower().startswith("http")
 
 
 Given = str | int | os.PathLike[str] | Source
@@ -76,48 +76,3 @@ def check_supported(source: Source) -> None:
         raise SourceError(
             f"{source.name}: this OpenCV has no GStreamer; use JetPack's or the system's"
         )
-
-
-def open_file(source: Source) -> cv2.VideoCapture:
-    _prepare_opencv()
-    with name_for_opencv(str(source.address)) as name:
-        capture = cv2.VideoCapture(name, cv2.CAP_FFMPEG)
-    capture.set(cv2.CAP_PROP_ORIENTATION_AUTO, 1)  # a phone's rotation; off by default in 4.11
-    return capture
-
-
-def open_live(source: Source, health: HealthSettings) -> cv2.VideoCapture:
-    _prepare_opencv()
-    if source.kind == "usb":
-        return cv2.VideoCapture(source.address)
-    address = str(source.address)
-    settings = [cv2.CAP_PROP_OPEN_TIMEOUT_MSEC, int(1000 * health.open_seconds)]
-    settings += [cv2.CAP_PROP_READ_TIMEOUT_MSEC, int(1000 * health.stall_seconds)]
-    if source.kind == "gstreamer":
-        version = tuple(map(int, cv2.__version__.split(".")[:2]))
-        timeouts = settings if version >= _GSTREAMER_TIMEOUTS_FROM else []
-        return cv2.VideoCapture(address, cv2.CAP_GSTREAMER, timeouts)
-    if hasattr(cv2, "CAP_PROP_N_THREADS"):  # each decoder thread holds back a frame
-        settings += [cv2.CAP_PROP_N_THREADS, 1]
-    if is_http(source) and address.lower().endswith((".jpg", ".jpeg")):
-        # By this ending FFmpeg picks a reader that needs Content-Length. A fragment is not sent.
-        address += "#snapshot"
-    return cv2.VideoCapture(address, cv2.CAP_FFMPEG, settings)
-
-
-def is_http(source: Source) -> bool:
-    return source.kind == "stream" and str(source.address).lower().startswith("http")
-
-
-def plays_a_recording(source: Source, capture: cv2.VideoCapture) -> bool:
-    """Whether an address that looks like a camera's leads to a video file."""
-    if source.kind == "gstreamer":
-        return bool(re.search(r"filesrc|splitmuxsrc|file://", str(source.address)))
-    return is_http(source) and capture.get(cv2.CAP_PROP_FRAME_COUNT) > 1
-
-
-def _prepare_opencv() -> None:
-    # OpenCV's and FFmpeg's own messages quote the address, password and all.
-    os.environ["OPENCV_FFMPEG_LOGLEVEL"] = "-8"
-    getattr(cv2.utils, "logging", cv2).setLogLevel(0)
-    os.environ.setdefault("OPENCV_FFMPEG_IS_THREAD_SAFE", "true")  # or one dead camera holds up all

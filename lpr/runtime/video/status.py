@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 
 from lpr.runtime.arrays import Array
 from lpr.runtime.results import Plate
-from lpr.runtime.video.capture import Frame
+from lpr.runtime.video.frame import Frame
 
 
 @dataclass(frozen=True)
@@ -24,7 +24,7 @@ class CameraStatus:
     @property
     def picture(self) -> Array | None:
         """The latest one, upright and BGR; the caller's own copy. It outlasts an outage."""
-        return self.frame.pixels.copy() if self.frame else None
+        return self.frame.in_colour().copy() if self.frame else None
 
     @property
     def picture_time(self) -> float | None:

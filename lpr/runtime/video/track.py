@@ -8,10 +8,9 @@ import cv2
 
 from lpr.runtime.arrays import Array, Grey
 from lpr.runtime.events.event import new_id
-from lpr.runtime.io.images import load_grey
-from lpr.runtime.pipeline.boxes import Box, centre, cut_out
+from lpr.runtime.pipeline.boxes import Box, centre, clipped, cut_out
 from lpr.runtime.settings import TrackerSettings
-from lpr.runtime.video.capture import Frame
+from lpr.runtime.video.frame import Frame
 from lpr.runtime.video.voting import Sighting, Vote, vote
 
 _TEMPLATE_SIZE = (48, 16)
@@ -29,11 +28,7 @@ class View:
     """A read, with the frame that it came from."""
 
     sighting: Sighting
-    pixels: Array
-
-    @property
-    def crop(self) -> Array:
-        return _crop(self.pixels, self.sighting.plate.box).copy()
+    frame: Frame
 
     @property
     def quality(self) -> tuple[bool, float]:
@@ -59,22 +54,58 @@ class Track:
         self.at_front = True
         """Whether no vehicle was ahead of it when it was last seen."""
         self.queued: Vote | None = None
-        """The sure vote that was reported while it was behind another, until it is at the front."""
+        """The sure vote that was reported, for as long as the vehicle has not been let through."""
+        self.still_looks = 0
+        """Looks in a row at which its pixels had not changed."""
+        self.box, self._velocity = sighting.plate.box, [0.0] * 4
+        self.read_at = self.seen_at = frame.clock
+        """`seen_at` is the later, while the plate is in view without being read."""
         self._views: dict[str, View] = {}
         self.add(sighting, frame)
 
     def add(self, sighting: Sighting, frame: Frame) -> None:
-        self.sightings.append(sighting)
-        self.box = sighting.plate.box
-        self.read_at, self.arrived = frame.clock, frame.arrived
-        self.seen_at = frame.clock
-        """Later than `read_at` while the plate stands still without being read."""
+        """The frame may be one that was skipped, and so older than the latest read."""
+        view = View(sighting, frame)
+        if frame.clock >= self.read_at:
+            self.sightings.append(sighting)
+            self.move(sighting.plate.box, frame)
+            self.read_at, self.arrived, self._latest = frame.clock, frame.arrived, view
+        else:
+            self.sightings.insert(0 if frame.clock < self.first_seen else 1, sighting)
+            if frame.clock < self.first_seen:
+                self.first_box, self.first_seen = sighting.plate.box, frame.clock
+        self._count_votes()
+        self._keep_view(view)
+
+    def move(self, box: Box, frame: Frame) -> None:
+        """The plate is now at `box`, whether or not it was read there."""
+        if (elapsed := frame.clock - self.seen_at) > 0:
+            self._velocity = [(b - a) / elapsed for a, b in zip(self.box, box, strict=True)]
+        self.box, self.seen_at = clipped(box, frame.grey.shape), frame.clock
         if not self._same_place(self.box, self._standing_at):
             self._standing_at, self.standing_since = self.box, frame.clock
-        self._template = _template(frame.pixels, self.box)
-        self._count_votes()
-        self._latest = View(sighting, frame.pixels)
-        self._keep_view(self._latest)
+        self._template = _template(frame.grey, self.box)
+
+    def stay(self, clock: float) -> None:
+        """The plate is still where it was."""
+        self.seen_at, self._velocity = clock, [0.0] * 4
+
+    def expected_at(self, clock: float) -> Box:
+        """Where the plate will be, if it goes on as it was going."""
+        elapsed = clock - self.seen_at
+        return [
+            side + speed * elapsed for side, speed in zip(self.box, self._velocity, strict=True)
+        ]
+
+    @property
+    def is_settled(self) -> bool:
+        """Whether it has been reported sure of the text that it last read as."""
+        latest = self.sightings[-1]
+        return latest.whole and latest.plate.text in self.sure_of
+
+    @property
+    def has_moved_unread(self) -> bool:
+        return self.box != self.sightings[-1].plate.box
 
     @property
     def is_steady(self) -> bool:
@@ -86,7 +117,8 @@ class Track:
         """In pixels. Unlike the plate's size, it is the same for one row and for two."""
         plate = self.sightings[-1].plate
         heights = [math.dist(row.corners[0], row.corners[3]) for row in plate.rows]
-        return max([*(heights or [plate.box[3] - plate.box[1]]), 1])
+        growth = (self.box[2] - self.box[0] + 1) / (plate.box[2] - plate.box[0] + 1)
+        return growth * max([*(heights or [plate.box[3] - plate.box[1]]), 1])
 
     def is_sure(self, result: Vote, clear_reads: int) -> bool:
         confident = result.whole and result.confidence >= self._settings.sure_at
@@ -105,7 +137,7 @@ class Track:
         self._views = {text: view for text, view in self._views.items() if self._may_need(view)}
 
     def distance_to(self, box: Box) -> float:
-        return _distance(self.box, box)
+        return distance(self.box, box)
 
     def is_heading_for(self, box: Box) -> bool:
         """Whether the plate is moving, and `box` lies further along its way."""
@@ -117,11 +149,14 @@ class Track:
 
     def looks_unchanged(self, frame: Frame) -> bool:
         """Whether the plate's last place still shows the same pixels."""
+        return self.correlation(frame, self.box) > self._settings.parked_correlation
+
+    def correlation(self, frame: Frame, box: Box) -> float:
+        """Between the pixels in `box` and the plate's, as it last looked."""
         if self._template.std() <= _MIN_CONTRAST:
-            return False
-        now = _template(frame.pixels, self.box)
-        correlation = cv2.matchTemplate(now, self._template, cv2.TM_CCOEFF_NORMED).item()
-        return correlation > self._settings.parked_correlation
+            return 0.0
+        now = _template(frame.grey, box)
+        return cv2.matchTemplate(now, self._template, cv2.TM_CCOEFF_NORMED).item()
 
     def _recent(self) -> list[Sighting]:
         return list(self.sightings)[-self._settings.window :]
@@ -173,11 +208,11 @@ class Track:
 
     def _same_place(self, a: Box, b: Box) -> bool:
         low, high = sorted((a[3] - a[1], b[3] - b[1]))
-        near = _distance(a, b) <= self._settings.still_distance
+        near = distance(a, b) <= self._settings.still_distance
         return near and high <= self._settings.still_growth * low
 
 
-def _distance(a: Box, b: Box) -> float:
+def distance(a: Box, b: Box) -> float:
     """Between the centres, in widths of the first box."""
     return math.dist(centre(a), centre(b)) / (a[2] - a[0] + 1)
 
@@ -187,11 +222,11 @@ def _position(box: Box) -> tuple[float, float, float]:
     return *centre(box), box[2] - box[0]
 
 
-def _crop(pixels: Array, box: Box) -> Array:
+def crop_of(pixels: Array, box: Box) -> Array:
     """Never empty, though a camera that changes its resolution can leave a box outside."""
     crop = cut_out(pixels, box)
     return crop if crop.size else pixels[:1, :1]
 
 
-def _template(pixels: Array, box: Box) -> Grey:
-    return cv2.resize(load_grey(_crop(pixels, box)), _TEMPLATE_SIZE, interpolation=cv2.INTER_AREA)
+def _template(grey: Grey, box: Box) -> Grey:
+    return cv2.resize(crop_of(grey, box), _TEMPLATE_SIZE, interpolation=cv2.INTER_AREA)

@@ -5,12 +5,11 @@ such a read starts a track of its own that `follows` the first. It is dropped if
 comes back in its place, and is a vehicle in its own right if both are ever read in one frame.
 """
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 from lpr.runtime.pipeline.boxes import Box, cover
-from lpr.runtime.results import Plate
 from lpr.runtime.settings import TrackerSettings
-from lpr.runtime.video.capture import Frame
+from lpr.runtime.video.frame import Frame
 from lpr.runtime.video.texts import is_part_of, similarity
 from lpr.runtime.video.track import Track
 from lpr.runtime.video.voting import Sighting
@@ -24,27 +23,46 @@ class Tracker:
         self.tracks: list[Track] = []
         self.in_view: Sequence[Track] = ()
 
-    def update(self, frame: Frame, plates: Sequence[Plate] | None, bounds: Box) -> list[Track]:
-        """Give each plate to a track, old or new, and return those tracks.
+    def update(
+        self, frame: Frame, sightings: Sequence[Sighting], unread: Mapping[Track, Box]
+    ) -> list[Track]:
+        """Give each read to a track, old or new, and return those tracks.
 
-        `plates` is None for a frame that has not changed. `bounds` is the part searched.
+        `unread` has the plates that are known to be in the frame without being read, and where.
         """
-        if plates is None:
-            for track in self.in_view:
-                track.seen_at = frame.clock
-            return []
-        # A partial read is kept whatever its confidence: it shows that the text is not whole.
-        kept = [p for p in plates if p.confidence >= self.settings.min_confidence or not p.whole]
-        sightings = _one_for_each_plate([Sighting.of(p, bounds, self.settings) for p in kept])
-        updated = self._assign(frame, sightings)
-        self._settle_followers(updated)
-        for track in self.tracks:
+        for track, box in unread.items():
+            if box == track.box:
+                track.stay(frame.clock)
+            else:
+                track.move(box, frame)
+        others = [track for track in self.tracks if track not in unread]
+        updated = self._assign(frame, self._usable(sightings), others)
+        self._settle_followers(updated, [*unread])
+        for track in others:
             # A parked plate that the detector misses now and then has not left.
             if track not in updated and track.looks_unchanged(frame):
-                track.seen_at = frame.clock
+                track.stay(frame.clock)
         self.in_view = [track for track in self.tracks if track.seen_at == frame.clock]
         self._drop_scraps(updated)
         return updated
+
+    def keep_still(self, clock: float) -> None:
+        """The picture has not changed."""
+        for track in self.in_view:
+            track.stay(clock)
+
+    def fill_in(
+        self, frame: Frame, sightings: Sequence[Sighting], brief: Sequence[Track]
+    ) -> list[Track]:
+        """As `update`, for an earlier frame that was skipped. Only `brief` and new tracks gain."""
+
+        def is_anothers(sighting: Sighting) -> bool:
+            likest = max(self.tracks, key=lambda t: (_likeness(t, sighting), t in brief))
+            return likest not in brief and self._is_related(likest, sighting)
+
+        return self._assign(
+            frame, [s for s in self._usable(sightings) if not is_anothers(s)], brief
+        )
 
     def drop(self, track: Track) -> None:
         self.tracks.remove(track)
@@ -54,18 +72,26 @@ class Tracker:
         """The source has ended or is down, so no plate is known to be in view."""
         self.in_view = ()
 
-    def _assign(self, frame: Frame, sightings: Sequence[Sighting]) -> list[Track]:
+    def _usable(self, sightings: Sequence[Sighting]) -> list[Sighting]:
+        """A partial read is kept whatever its confidence: it shows that the text is not whole."""
+        least = self.settings.min_confidence
+        kept = [s for s in sightings if s.plate.confidence >= least or not s.plate.whole]
+        return _one_for_each_plate(kept)
+
+    def _assign(
+        self, frame: Frame, sightings: Sequence[Sighting], tracks: Sequence[Track]
+    ) -> list[Track]:
         """Greedy matching: the pairs with the highest affinity go first."""
         pairs = [
             (self._affinity(track, sighting, frame.clock), i, track)
             for i, sighting in enumerate(sightings)
-            for track in self.tracks
+            for track in tracks
         ]
         owners: dict[int, Track] = {}
         for affinity, i, track in sorted(pairs, key=lambda pair: pair[0], reverse=True):
             if affinity and i not in owners and track not in owners.values():
                 owners[i] = track
-        unread = [track for track in self.tracks if track not in owners.values()]
+        unread = [track for track in tracks if track not in owners.values()]
         for i, sighting in enumerate(sightings):
             if (owner := owners.get(i)) and not self._contradicts(owner, sighting, frame):
                 owner.add(sighting, frame)
@@ -84,14 +110,17 @@ class Tracker:
         self.tracks.append(track)
         return track
 
-    def _settle_followers(self, updated: Sequence[Track]) -> None:
+    def _settle_followers(self, updated: Sequence[Track], unread: Sequence[Track]) -> None:
         for track in list(self.tracks):
-            if not (earlier := track.follows) or earlier not in updated:
+            if not (earlier := track.follows):
                 continue
             if track in updated:
-                track.follows = None
+                if earlier in updated or earlier in unread:
+                    track.follows = None
             elif (
-                track.took_over and track.distance_to(earlier.box) < self.settings.unbroken_distance
+                earlier in updated
+                and track.took_over
+                and track.distance_to(earlier.box) < self.settings.unbroken_distance
             ):
                 self.drop(track)
 

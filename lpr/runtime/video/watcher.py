@@ -5,10 +5,11 @@ import queue
 import threading
 import time
 from collections.abc import Callable, Iterable, Iterator, Mapping
+from datetime import datetime
 from functools import partial
 from pathlib import Path
 
-from lpr.runtime.errors import ImageError, SourceError
+from lpr.runtime.errors import SourceError
 from lpr.runtime.events.crop_sink import CropSink
 from lpr.runtime.events.deliveries import Deliveries, SendTo
 from lpr.runtime.events.event import CameraEvent, Event
@@ -17,17 +18,17 @@ from lpr.runtime.events.sinks import GuardedSink, PictureSink, QueueSink, Sink
 from lpr.runtime.io.annotation import Annotator
 from lpr.runtime.io.crop_writer import CropWriter
 from lpr.runtime.io.faults import Losses, OptionalWrite
+from lpr.runtime.parallel import Workers, usable_cores
 from lpr.runtime.pipeline.boxes import Box
 from lpr.runtime.reader import PlateReader
 from lpr.runtime.settings import CameraSettings, DeliverySettings, HealthSettings, TrackerSettings
 from lpr.runtime.shutdown import call_at_exit, cancel_at_exit
 from lpr.runtime.video import sources as video
 from lpr.runtime.video.camera import Camera
-from lpr.runtime.video.capture import Frame
+from lpr.runtime.video.footage import Footage
 from lpr.runtime.video.live import LiveFeed
 from lpr.runtime.video.sources import Given
 from lpr.runtime.video.status import CameraStatus
-from lpr.runtime.video.video_file import VideoFile
 
 MAX_CAMERAS = 64
 DEFAULTS, DELIVERY_DEFAULTS = CameraSettings(), DeliverySettings()
@@ -38,7 +39,9 @@ _POLL_SECONDS = 0.05
 class Watcher:
     """Iterate over it for events, inside a `with` block. It ends with its files, or at `stop()`.
 
-    Each camera has its own threads, and files are read one after another beside them.
+    Each camera has its own threads, and files are read one after another beside them. With
+    `workers`, that many are read at a time, each in a process, unless there are `sinks`: those get
+    whole frames, which are too large to send. `start` is when the first file was recorded.
     `settings` gives sources their own settings, by name. The others take the arguments from `roi`
     to `blind_after`. `send_to` takes webhook and MQTT URLs; their events wait in the `outbox`
     folder. Each of `sinks` gets every event too, and is closed with the watcher.
@@ -52,7 +55,7 @@ class Watcher:
         known: Known = (),
         roi: Box | None = None,
         crops: bool = DEFAULTS.crops,
-        fps: float = DEFAULTS.fps,
+        fps: float | None = DEFAULTS.fps,
         forget: float = DEFAULTS.tracker.forget,
         sure_at: float = DEFAULTS.tracker.sure_at,
         min_confidence: float = DEFAULTS.tracker.min_confidence,
@@ -64,7 +67,11 @@ class Watcher:
         save_crops: str | os.PathLike[str] | None = None,
         settings: Mapping[str, CameraSettings] | None = None,
         sinks: Iterable[Sink] = (),
+        start: datetime | None = None,
+        workers: int | None = None,
     ) -> None:
+        if workers is not None and workers < 1:
+            raise ValueError(f"workers must be at least 1, not {workers}")
         parsed = _parse_sources(sources)
         shared = CameraSettings(
             roi=None if roi is None else tuple(roi),
@@ -74,12 +81,15 @@ class Watcher:
             health=HealthSettings(blind_seconds=blind_after),
         )
         by_name = _settings_by_name(parsed, shared, settings or {})
-        reader, listed = reader or PlateReader(), load_known(known)
+        reader, sinks = reader or PlateReader(), list(sinks)
+        listed = load_known(known, reader.pipeline.decoder.alphabet)
+        at_a_time = 1 if sinks else max(min(workers or 1, sum(not s.live for s in parsed)), 1)
+        # They start before there is a thread, so that they can be forked, or an outbox to inherit.
+        self._workers = Workers(reader, at_a_time) if at_a_time > 1 else None
         self._losses, self._stopping = Losses(), threading.Event()
         self._drain_seconds = delivery.drain_seconds
         self._queue = QueueSink(self._stopping, self._losses)
         self._annotator = Annotator(Path(annotate)) if annotate else None
-        self._video_guard = OptionalWrite(str(annotate), "videos", self._losses)
         self.deliveries = Deliveries(send_to, outbox, delivery, self._losses)
         # Outboxes come first, so that an event is on disk before anyone has seen it.
         self._sinks: list[Sink] = [self.deliveries, self._queue]
@@ -93,6 +103,15 @@ class Watcher:
             guard = OptionalWrite(type(sink).__name__, "events", self._losses)
             self._sinks.append(GuardedSink(sink, guard))
         self._cameras = [Camera(s, by_name[s.name], reader, listed, self._sinks) for s in parsed]
+        self._footage = Footage(
+            [camera for camera in self._cameras if not camera.source.live],
+            reader,
+            self._workers,
+            max((workers or usable_cores()) // at_a_time, 1),
+            start.timestamp() if start else None,
+            self._annotator,
+            OptionalWrite(str(annotate), "videos", self._losses),
+        )
         self._threads: list[threading.Thread] = []
         self._crash: BaseException | None = None
         self._started = self._closed = False
@@ -102,6 +121,11 @@ class Watcher:
     def looks(self) -> dict[str, int]:
         """How many frames of each source have been looked at."""
         return {camera.source.name: camera.looks for camera in self._cameras}
+
+    @property
+    def progress(self) -> float:
+        """The share of the files that has been read, by size."""
+        return self._footage.progress
 
     @property
     def losses(self) -> dict[str, int]:
@@ -152,6 +176,8 @@ class Watcher:
             self.stop()
         for thread in self._threads:
             thread.join()
+        if self._workers:
+            self._workers.close()
         try:
             self._drain()
         finally:
@@ -179,7 +205,7 @@ class Watcher:
         for camera in self._cameras:
             if camera.source.live:
                 self._spawn(partial(self._watch_live, camera))
-        self._spawn(self._watch_files)
+        self._spawn(partial(self._footage.read, self._stopping))
 
     def _spawn(self, work: Callable[[], None]) -> None:
         def run() -> None:
@@ -197,37 +223,6 @@ class Watcher:
             LiveFeed(camera).run(self._stopping)
         finally:
             camera.close()
-
-    def _watch_files(self) -> None:
-        """A file's failure is an event, and the others go on."""
-        for camera in self._cameras:
-            if camera.source.live or self._stopping.is_set():
-                continue
-            try:
-                self._read_file(camera)
-            except SourceError as error:
-                camera.send_status("error", str(error))
-            except ImageError as error:
-                camera.send_status("error", f"{camera.source.name}: {error}")
-
-    def _read_file(self, camera: Camera) -> None:
-        file, stem = VideoFile(camera.source), Path(str(camera.source.address)).stem
-        annotated = self._annotator.video(stem, file.rate) if self._annotator else None
-        try:
-            for position, pixels in file:
-                if self._stopping.is_set():
-                    break
-                frame = camera.framing.upright(Frame(pixels, position, time.time(), recorded=True))
-                camera.note(state="up", frame=frame)
-                camera.process(frame)
-                if annotated:
-                    annotated.add(frame.pixels, camera.status.plates)
-        finally:
-            camera.close()
-            camera.note(state="down", reason="the file has ended", frame=None)
-            if annotated:
-                with self._video_guard:
-                    annotated.close()
 
 
 def _parse_sources(sources: Given | Iterable[Given]) -> list[video.Source]:

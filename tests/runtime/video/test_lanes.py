@@ -8,7 +8,7 @@ from servers import HttpCamera
 
 from lpr import CameraSettings, Listing, SourceError, Watcher
 from lpr.runtime.video.camera import Camera
-from lpr.runtime.video.capture import Frame
+from lpr.runtime.video.frame import Frame
 from lpr.runtime.video.sources import Source
 
 FRONT, BEHIND = ("JJJ 8888", 200, 300, 170), ("WXY 1234", 480, 100, 100)

@@ -29,8 +29,8 @@ from servers import (
 from support import STREET
 
 from lpr import CameraSettings, Event, HealthSettings, Watcher
-from lpr.runtime.video import sources
-from lpr.runtime.video.capture import Capture, Frame
+from lpr.runtime.video import connections, sources
+from lpr.runtime.video.capture import Capture
 
 PARKED = [("WXY 1234", 300, 200, 130)]
 
@@ -149,10 +149,10 @@ def test_a_slow_reader_gets_the_newest_frame(mjpeg):
     mjpeg.draw = lambda n: draw_street([])[0] * 0 + min(n, 255)
     capture = Capture(sources.parse_source(mjpeg.url), CameraSettings(fps=50))
     capture.start()
-    wait_for(lambda: isinstance(capture.take(0.1), Frame))
+    wait_for(lambda: capture.take(0.1))
     passed = mjpeg.sent
     wait_for(lambda: mjpeg.sent > passed + 40)
-    assert capture.take(1).pixels.mean() > passed + 20
+    assert capture.take(1)[-1].grey.mean() > passed + 20
     capture.stop()
 
 
@@ -231,15 +231,15 @@ def test_a_snapshot_url_is_a_camera(reader, mjpeg):
 
 def test_a_capture_that_opencv_never_returns_from_is_replaced(reader, mjpeg, monkeypatch):
     """As a GStreamer pipeline's is, before OpenCV 4.7."""
-    released, opened, open_live = threading.Event(), [], sources.open_live
+    released, opened, connect = threading.Event(), [], connections.connect
 
     def hang_once(*arguments):
         opened.append(arguments)
         if len(opened) == 1:
             released.wait()
-        return open_live(*arguments)
+        return connect(*arguments)
 
-    monkeypatch.setattr(sources, "open_live", hang_once)
+    monkeypatch.setattr(connections, "connect", hang_once)
     with watch(mjpeg.snapshot_url, reader, open_seconds=1.0, stall_seconds=1.0) as watcher:
         assert list(map(summary, itertools.islice(watcher, 2))) == ["camera_down", "camera_up"]
     released.set()

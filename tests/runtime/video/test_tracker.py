@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from lpr import Candidate, Plate, TrackerSettings
-from lpr.runtime.video.capture import Frame
+from lpr.runtime.video.frame import Frame
 from lpr.runtime.video.reporting import Reporter
 from lpr.runtime.video.tracker import Tracker
 from lpr.runtime.video.voting import Sighting, vote
@@ -25,13 +25,21 @@ def partial(text, **place):
     return plate(text, confidence=0.4, each=(0.99,) * len(text), whole=False, **place)
 
 
+def update(tracker, frame, plates):
+    """None is a frame that has not changed."""
+    if plates is None:
+        tracker.keep_still(frame.clock)
+        return []
+    return tracker.update(frame, [Sighting.of(p, BOUNDS, tracker.settings) for p in plates], {})
+
+
 def follow(script, pixels=BLANK, **settings):
     """Each report, with the number of the frame that brought it."""
     tracker = Tracker(TrackerSettings(**settings))
     reporter, reports = Reporter(tracker), []
     for i, plates in enumerate(script):
         frame = Frame(pixels(i) if callable(pixels) else pixels, i / 10, 0.0)
-        updated = tracker.update(frame, plates, BOUNDS)
+        updated = update(tracker, frame, plates)
         reports += [(i, report) for report in reporter.update(updated, i / 10)]
     return reports + [(len(script), report) for report in reporter.finish()]
 
@@ -131,7 +139,7 @@ def test_two_cars_at_once_each_keep_their_direction():
 def test_reads_are_associated_with_no_reporter():
     tracker = Tracker(TrackerSettings())
     for i, text in enumerate(["WXY1234", "WXY1284", "WXY1234"]):
-        tracker.update(Frame(BLANK, i / 10, 0.0), [plate(text), plate("JJJ8888", y=20)], BOUNDS)
+        update(tracker, Frame(BLANK, i / 10, 0.0), [plate(text), plate("JJJ8888", y=20)])
     assert [(t.vote.text, len(t.sightings)) for t in tracker.tracks] == [
         ("WXY1234", 3),
         ("JJJ8888", 3),
@@ -248,9 +256,9 @@ def test_two_half_hidden_cars_in_turn_are_two_vehicles():
 def test_the_view_is_the_frame_in_which_the_vehicle_was_read_best():
     first = [[plate("BKV7305", confidence=p)] for p in (0.6, 0.8, 0.7, 0.6)]
     script = first + [[plate("WXY1234")]] * 30
-    views = {r.vote.text: r.view for _, r in follow(script, lambda i: np.full_like(BLANK, i))}
-    assert (views["BKV7305"].pixels.max(), views["BKV7305"].crop.max()) == (1, 1)
-    assert views["WXY1234"].pixels.max() == 4
+    views = {r.vote.text: r for _, r in follow(script, lambda i: np.full_like(BLANK, i))}
+    assert (views["BKV7305"].picture.max(), views["BKV7305"].crop.max()) == (1, 1)
+    assert views["WXY1234"].picture.max() == 4
 
 
 def test_thresholds_can_be_lowered_and_reads_dropped():
@@ -265,7 +273,7 @@ def test_parked_cars_hold_no_frames_but_the_latest():
     for i in range(40):
         frames.append(weakref.ref(pixels := BLANK.copy()))
         plates = [plate(f"{k * 3}1234", y=20 + 60 * n) for n, k in enumerate("ABCD"[: 1 + i // 10])]
-        reporter.update(tracker.update(Frame(pixels, i / 10, 0.0), plates, BOUNDS), i / 10)
+        reporter.update(update(tracker, Frame(pixels, i / 10, 0.0), plates), i / 10)
     assert (len(tracker.tracks), sum(frame() is not None for frame in frames)) == (4, 1)
 
 

@@ -43,7 +43,7 @@ def read(path):
     """The frames' positions, and the error if there is one."""
     positions = []
     try:
-        positions.extend(position for position, _ in VideoFile(parse_source(path)))
+        positions.extend(frame.clock for frame in VideoFile(parse_source(path)))
     except SourceError as error:
         return positions, str(error)
     return positions, ""
@@ -85,12 +85,7 @@ def test_a_name_that_is_not_utf_8_and_raw_streams_in_a_folder(car, tmp_path):
     assert sorted(os.listdir(bytes(tmp_path / "out"))) == [b"caf\xe9.mp4", b"raw.mp4"]
 
 
-def test_a_phones_rotation_is_applied_though_opencv_defaults_to_not(clip, tmp_path, monkeypatch):
-    def as_in_4_11(*arguments, open_capture=cv2.VideoCapture):
-        capture = open_capture(*arguments)
-        capture.set(cv2.CAP_PROP_ORIENTATION_AUTO, 0)
-        return capture
-
+def test_a_phones_rotation_is_applied(clip, tmp_path):
     data = bytearray(clip.read_bytes())
     matrix = data.rindex(b"tkhd") + 44
     quarter_turn = (0, 1, 0, -1, 0)
@@ -98,9 +93,9 @@ def test_a_phones_rotation_is_applied_though_opencv_defaults_to_not(clip, tmp_pa
         (v << 16).to_bytes(4, "big", signed=True) for v in quarter_turn
     )
     (tmp_path / "phone.mp4").write_bytes(data)
-    monkeypatch.setattr(cv2, "VideoCapture", as_in_4_11)
-    frames = VideoFile(parse_source(tmp_path / "phone.mp4"))
-    assert {pixels.shape for _, pixels in frames} == {(160, 96, 3)}
+    turned, plain = (next(iter(VideoFile(parse_source(p)))) for p in (tmp_path / "phone.mp4", clip))
+    assert (turned.grey == cv2.rotate(plain.grey, cv2.ROTATE_90_CLOCKWISE)).all()
+    assert turned.in_colour().shape == (160, 96, 3)
 
 
 def test_a_video_annotated_onto_a_full_disk_is_counted_as_lost(car, tmp_path):

@@ -10,8 +10,10 @@ from footage import drive, write_clip
 from servers import Hook
 from support import SAMPLE, run
 
-from lpr import CameraSettings, PlateReader, SourceError, TrackerSettings, Watcher
+from lpr import CameraSettings, SourceError, TrackerSettings, Watcher
 from lpr.runtime.cli.read import main
+from lpr.runtime.pipeline import frames
+from lpr.runtime.pipeline.crops import CropRead
 
 
 @pytest.fixture(scope="module")
@@ -30,16 +32,16 @@ def test_a_file_gives_one_event_for_each_vehicle(reader, clip):
     assert (first.camera, first.time, first.id != second.id) == (str(clip), None, True)
     assert 0 < first.position < 1.1 < 1.7 < second.position < 2.8
     assert reader.read_plate(base64.b64decode(first.crop)).text == "WXY1234"
-    assert watcher.looks == {str(clip): 29}
+    assert watcher.looks == {str(clip): pytest.approx(2.9 * 8, abs=1)} and watcher.progress == 1
 
 
 def test_a_still_scene_is_hardly_read(reader, tmp_path, monkeypatch):
     parked = write_clip(tmp_path / "parked.mp4", [[("WXY 1234", 300, 200, 130)]] * 100)
-    reads, read = [], reader.read
-    monkeypatch.setattr(reader, "read", lambda *a, **k: reads.append(1) or read(*a, **k))
+    reads, read = [], frames.detect_within
+    monkeypatch.setattr(frames, "detect_within", lambda *a: reads.append(1) or read(*a))
     with Watcher(parked, reader) as watcher:
         assert [event.text for event in watcher] == ["WXY1234"]
-    assert len(reads) <= 10
+    assert 0 < len(reads) <= 10
 
 
 def test_the_command_mixes_pictures_and_videos(clip, tmp_path):
@@ -126,13 +128,11 @@ def test_a_refused_event_shows_in_the_exit_status(clip):
 
 @pytest.mark.parametrize("form", ["table", "jsonl", "csv"])
 def test_every_format_says_what_is_partial_and_what_is_listed(clip, tmp_path, monkeypatch, form):
-    def read(*arguments, read=PlateReader.read, **options):
-        found = read(*arguments, **options)
-        return [
-            replace(p, whole=False, confidence=0.4) if p.text == "WXY1234" else p for p in found
-        ]
+    def as_plate(*arguments, as_plate=CropRead.as_plate):
+        p = as_plate(*arguments)
+        return replace(p, whole=False, confidence=0.4) if p.text == "WXY1234" else p
 
-    monkeypatch.setattr(PlateReader, "read", read)
+    monkeypatch.setattr(CropRead, "as_plate", as_plate)
     (tmp_path / "staff.txt").write_text("WXY1234\nJJJ8888")
     options = (SAMPLE, clip, "--known", tmp_path / "staff.txt", "--format", form)
     *_, picture, listed, partial = run(main, *options).stdout.splitlines()

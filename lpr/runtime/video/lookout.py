@@ -1,0 +1,87 @@
+"""One source's frames to reports of its vehicles."""
+
+from collections import deque
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+
+from lpr.runtime.reader import PlateReader
+from lpr.runtime.results import Plate
+from lpr.runtime.settings import CameraSettings
+from lpr.runtime.video.frame import Frame
+from lpr.runtime.video.framing import Framing
+from lpr.runtime.video.pace import MOST_SKIPPED, USUAL_FPS
+from lpr.runtime.video.reporting import Report, Reporter
+from lpr.runtime.video.search import Search
+from lpr.runtime.video.track import Track
+from lpr.runtime.video.tracker import Tracker
+
+_GLIMPSE_READS = 2
+"""A plate that goes after no more reads than this is sought in the frames that were skipped."""
+
+
+class Lookout:
+    """Searches, tracks and reports. `allows` says whether a text would now match."""
+
+    def __init__(
+        self,
+        settings: CameraSettings,
+        reader: PlateReader,
+        allows: Callable[[str], bool] = lambda _: False,
+    ) -> None:
+        self._settings, self._reader = settings, reader
+        self.framing, self.tracker = Framing(settings), Tracker(settings.tracker)
+        self._search = Search(reader, settings, self.framing)
+        self._reporter = Reporter(self.tracker, bool(settings.role), allows)
+        self._skipped: deque[Frame] = deque(maxlen=MOST_SKIPPED * (_GLIMPSE_READS + 1))
+        self.looks = 0
+        self.plates: tuple[Plate, ...] = ()
+        """Those in the zone at the latest look."""
+
+    def look(self, frame: Frame, skipped: Sequence[Frame] = ()) -> list[Report]:
+        """`skipped` are the frames since the last look. All are upright."""
+        self._skipped.extend(skipped)
+        before, updated = self.tracker.in_view, []
+        if findings := self._search.look(frame, before):
+            updated = self.tracker.update(frame, findings.sightings, findings.unread)
+            shown = [sighting.plate for sighting in findings.sightings]
+            shown += [replace(t.sightings[-1].plate, box=t.box) for t in findings.unread]
+            least = self._settings.tracker.min_confidence
+            self.plates = tuple(plate for plate in shown if plate.confidence >= least)
+            updated += self._look_back([t for t in before if t not in self.tracker.in_view])
+        else:
+            self.tracker.keep_still(frame.clock)
+        self.looks += 1
+        # One that is let through is seen in this frame, though it may have been read long ago.
+        return [
+            replace(report, arrived=frame.arrived) if report.let_through else report
+            for report in self._reporter.update(updated, frame.clock)
+        ]
+
+    def finish(self) -> list[Report]:
+        """The source has ended or is down: report the undecided plates."""
+        self._look_back(self.tracker.in_view)
+        self._search = Search(self._reader, self._settings, self.framing)
+        self._skipped.clear()
+        self.plates = ()
+        return self._reporter.finish()
+
+    def _look_back(self, gone: Sequence[Track]) -> list[Track]:
+        """Find more reads of the plates that were only glimpsed, and return those that gained."""
+        brief = [
+            track
+            for track in gone
+            if len(track.sightings) <= _GLIMPSE_READS
+            and not track.reported
+            and track in self.tracker.tracks
+        ]
+        if not brief:
+            return []
+        since = min(track.first_seen for track in brief) - 1 / USUAL_FPS
+        gained: dict[Track, None] = {}
+        while self._skipped:
+            if (frame := self._skipped.popleft()).clock >= since:
+                self.looks += 1
+                tracks = list(dict.fromkeys([*brief, *gained]))
+                sightings = self._search.look_back(frame)
+                gained |= dict.fromkeys(self.tracker.fill_in(frame, sightings, tracks))
+        return list(gained)
