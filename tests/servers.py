@@ -17,6 +17,7 @@ from contextlib import contextmanager
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 from types import SimpleNamespace
+from typing import ClassVar
 from urllib.request import Request, urlopen
 
 import cv2
@@ -67,6 +68,8 @@ def full_disk(process, room=0):
 
 
 class Daemon:
+    _options: ClassVar = {"stderr": subprocess.DEVNULL}
+
     def __init__(self, port, command):
         self.port, self._command, self.process = port, command, None
 
@@ -76,7 +79,7 @@ class Daemon:
             return probe.connect_ex(("127.0.0.1", self.port)) == 0
 
     def start(self):
-        self.process = subprocess.Popen(self._command, stderr=subprocess.DEVNULL)
+        self.process = subprocess.Popen(self._command, **self._options)
         wait_for(self._listening)
         return self
 

@@ -14,6 +14,7 @@ ROOT = Path(__file__).parent.parent
 SAMPLES = ROOT / "examples" / "plates"
 SAMPLE = SAMPLES / "WXY1234.jpg"
 STREET = ROOT / "examples" / "street.jpg"
+PHONE = {"viewport": {"width": 360, "height": 740}, "is_mobile": True, "has_touch": True}
 
 
 def run(command, *arguments):

@@ -20,6 +20,10 @@ from lpr.runtime.settings import TrackerSettings
 from lpr.serve.access import Access
 from lpr.serve.answers import Answer, for_plate_recognizer, for_the_page
 from lpr.serve.metrics import Metrics
+from lpr.serve.site.health import Health
+from lpr.serve.site.queries import is_set
+from lpr.serve.site.routes import SiteRoutes
+from lpr.serve.site.site import Site
 from lpr.serve.workers import Workers
 
 MAX_BYTES = 25_000_000
@@ -33,16 +37,23 @@ _MAX_FIELDS = 1000
 """Werkzeug's own limit for a multipart form. It has none for a URL-encoded one."""
 _API_MIN_RIVAL = 0.01
 """No client acts on a candidate that is less probable than this."""
-_OPEN_TO_ALL = ("page", "static", "health")
+_OPEN_TO_ALL = ("page", "reading_page", "static", "health")
 _HEADERS = {
-    "Content-Security-Policy": "default-src 'self'; img-src 'self' data:; frame-ancestors 'none'",
+    "Content-Security-Policy": (
+        "default-src 'self'; img-src 'self' data: blob:; frame-ancestors 'none'"
+    ),
+    "Cross-Origin-Resource-Policy": "same-origin",
     "X-Content-Type-Options": "nosniff",
     "Cache-Control": "no-store",
 }
 
 
+def _is_admitted(access: Access) -> bool:
+    return access.admits(request.headers.get("Host", ""), request.headers.get("Authorization", ""))
+
+
 def _check_access(access: Access) -> None:
-    if access.admits(request.headers.get("Host", ""), request.headers.get("Authorization", "")):
+    if _is_admitted(access):
         return
     if not access.needs_token:
         abort(403, "without a token, only localhost is served; set LPR_TOKEN")
@@ -70,11 +81,18 @@ def _upload() -> Encoded:
     return Encoded(data, name, _MAX_DECODING_BYTES)
 
 
-def create_app(reader: PlateReader, token: str | None, workers: int) -> Flask:
+def create_app(
+    reader: PlateReader, token: str | None, workers: int, site: Site | None = None
+) -> Flask:
     app, metrics, pool = Flask(__name__), Metrics(), Workers(workers, MAX_WAITING)
     access, calls = Access(token), itertools.count(1)
     app.config |= {"MAX_CONTENT_LENGTH": MAX_BYTES, "MAX_FORM_MEMORY_SIZE": MAX_BYTES}
+    app.json.sort_keys = False  # type: ignore[attr-defined]  # a list's columns keep their order
     app.before_request(partial(_check_access, access))
+    if site_health := site and Health(site):
+        metrics.add(site_health)
+    if site:
+        app.register_blueprint(SiteRoutes(site).blueprint())
 
     # The page always shows five candidates. The API skips unlikely ones, and answers sooner.
     api_reader = reader.with_settings(
@@ -113,11 +131,18 @@ def create_app(reader: PlateReader, token: str | None, workers: int) -> Flask:
 
     @app.get("/")
     def page() -> Response:
+        return app.send_static_file("site/index.html" if site else "index.html")
+
+    @app.get("/read")
+    def reading_page() -> Response:
         return app.send_static_file("index.html")
 
     @app.get("/health")
-    def health() -> Response:
-        return jsonify(status="ok", backend=reader.backend, precision=reader.precision)
+    def health() -> tuple[Response, int]:
+        """A dead camera is no reason to restart the process, so only `strict` makes it an error."""
+        report = site_health.report(_is_admitted(access)) if site_health else {"status": "ok"}
+        status = 503 if is_set("strict") and report["status"] != "ok" else 200
+        return jsonify(**report, backend=reader.backend, precision=reader.precision), status
 
     @app.get("/metrics")
     def prometheus() -> Response:

@@ -1,17 +1,26 @@
 """lpr-serve."""
 
+import atexit
 import ipaddress
 import logging
 import os
 import signal
 import sys
-from typing import Any
+import threading
+from contextlib import nullcontext
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
 import click
 import cv2
+from click.core import ParameterSource
 
-from lpr.runtime.cli.options import Command, reader_options
+from lpr.runtime import shutdown
+from lpr.runtime.cli.options import EXISTING_FILE, Command, reader_options
 from lpr.runtime.reader import PlateReader
+
+if TYPE_CHECKING:
+    from lpr.serve.site.site import Site
 
 log = logging.getLogger(__name__)
 
@@ -35,23 +44,52 @@ def _parse_host(_context: click.Context, _option: click.Parameter, value: str) -
     default=min(os.cpu_count() or 1, 4),
     help="Pictures read at once.",
 )
+@click.option("--site", "site_file", type=EXISTING_FILE, help="Run the cameras of this site file.")
 @reader_options
-def main(host: Any, port: int, token: str | None, workers: int, **options: Any) -> None:
-    """Serve a web page, and Plate Recognizer's HTTP API."""
+def main(
+    host: Any, port: int, token: str | None, workers: int, site_file: Path | None, **options: Any
+) -> None:
+    """Serve a web page and Plate Recognizer's HTTP API, and with --site run a whole site."""
     if not token and not host.is_loopback:
         raise click.UsageError(f"other machines can reach {host}, so set LPR_TOKEN or --token")
 
     from lpr.serve.access import Access
     from lpr.serve.app import create_app
     from lpr.serve.connections import open_server
+    from lpr.serve.site.site import Site
+    from lpr.serve.site.site_file import load_site
     from lpr.serve.workers import return_large_blocks
 
+    settings = load_site(site_file) if site_file else None
+    region_from = click.get_current_context().get_parameter_source("region")
+    if settings and settings.region and region_from is ParameterSource.DEFAULT:
+        options["region"] = settings.region
     return_large_blocks()
     cv2.setNumThreads(options["threads"] or 1)
-    with PlateReader(**options) as reader:
-        app = create_app(reader, token, workers)
+    with (
+        PlateReader(**options) as reader,
+        Site(settings, reader) if settings else nullcontext() as site,
+    ):
+        app = create_app(reader, token, workers, site)
         server = open_server(app, Access(token), str(host), port, workers)
         name = f"[{host}]" if host.version == 6 else host
         log.info("Serving %r on http://%s:%s", reader, name, server.effective_port)
+        if site:
+            sys.exit(0 if _run_site(site, server) else 1)
         signal.signal(signal.SIGTERM, lambda *_: sys.exit(0))
         server.run()
+
+
+def _run_site(site: "Site", server: Any) -> bool:
+    """Until a signal, which ends it as it ends lpr-read. Returns whether nothing was lost."""
+    from lpr.runtime.cli.watch import Stopper, report_losses, spooled_log
+
+    with spooled_log(), Stopper(site.stop):
+        with site:
+            threading.Thread(target=server.run, name="server", daemon=True).start()
+            site.run()
+        failed = report_losses(site.losses)
+    if shutdown.is_busy():
+        # All is written and closed, and only a camera that does not answer would be waited for.
+        atexit.register(os._exit, int(failed))
+    return not failed

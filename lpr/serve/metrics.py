@@ -1,5 +1,7 @@
 """What the server tells Prometheus. No label holds a plate or anything that a client chose."""
 
+from typing import Any
+
 from prometheus_client import (
     CollectorRegistry,
     Counter,
@@ -25,6 +27,9 @@ class Metrics:
             buckets=_SECONDS,
             registry=registry,
         )
+
+    def add(self, collector: Any) -> None:
+        self._registry.register(collector)
 
     def render(self) -> bytes:
         return generate_latest(self._registry)

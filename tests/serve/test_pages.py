@@ -8,9 +8,9 @@ from urllib.request import urlopen
 import numpy as np
 import pytest
 from PIL import Image
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import expect
 from servers import Serving, TlsProxy, WebServer
-from support import ROOT, SAMPLE, SAMPLES, STREET, run
+from support import PHONE, ROOT, SAMPLE, SAMPLES, STREET, run
 
 from lpr.benchmarks.cli import main as bench
 
@@ -22,39 +22,12 @@ HAND_OVER = """([type, bytes]) => {
         ? new DragEvent(type, {dataTransfer: data, bubbles: true})
         : new ClipboardEvent(type, {clipboardData: data, bubbles: true}));
 }"""
-PHONE = {"viewport": {"width": 360, "height": 740}, "is_mobile": True, "has_touch": True}
-expect.set_options(timeout=30_000)
-
-
-@pytest.fixture(scope="module")
-def browser():
-    if not (program := shutil.which("chromium") or shutil.which("google-chrome")):
-        pytest.skip("needs Chromium, which `make test` installs on Debian")
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=program)
 
 
 @pytest.fixture(scope="module")
 def server():
     with Serving() as server:
         yield server
-
-
-@pytest.fixture
-def visit(browser):
-    """Opens a page. It must load nothing from elsewhere, and raise no error or dialog."""
-    problems = []
-
-    def open_page(url, **options):
-        page = browser.new_page(**options)
-        page.on("request", lambda r: r.url.startswith((url, "data:")) or problems.append(r.url))
-        page.on("pageerror", lambda error: problems.append(error))
-        page.on("dialog", lambda dialog: problems.append(dialog))
-        page.goto(url)
-        return page
-
-    yield open_page
-    assert not problems
 
 
 def sign_in(page, token):

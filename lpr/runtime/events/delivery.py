@@ -38,6 +38,7 @@ log = logging.getLogger(__name__)
 
 @dataclass(frozen=True)
 class ReceiverStatus:
+    given: ReceiverSettings
     name: str
     """Its scheme and host, which are safe to show."""
     waiting: int
@@ -113,7 +114,9 @@ class Delivery:
                 with closing(OutboxFile(path, _COUNT_WAIT)) as file:
                     counts = file.counts()
         waiting = counts.pop(None, 0) + unsaved
-        return ReceiverStatus(self._name, waiting, sum(counts.values()), problem)
+        return ReceiverStatus(
+            self._receiver.given, self._name, waiting, sum(counts.values()), problem
+        )
 
     def finish(self) -> None:
         """No more events will come: go on until the queue is empty, or the receiver fails."""

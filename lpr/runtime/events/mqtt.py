@@ -71,11 +71,17 @@ class Mqtt(Receiver):
         if client:
             client.disconnect()
 
-    def new_client(self, protocol: int, reconnects: bool) -> Any:
-        """One of paho's, with this broker's password and TLS, and not yet connected."""
+    def lasting_client(self, name: str) -> Any:
+        """One of paho's that reconnects, with this broker's password and TLS. `name` is in hex.
+
+        It speaks 3.1.1, as every broker does.
+        """
+        return self._new_client(self._paho.MQTTv311, name, reconnects=True)
+
+    def _new_client(self, protocol: int, name: str, reconnects: bool) -> Any:
         client = self._paho.Client(
             self._paho.CallbackAPIVersion.VERSION2,
-            client_id=f"lpredge{secrets.token_hex(8)}",  # 23 letters and digits suit every broker
+            client_id=f"lpredge{name[:16]}",  # 23 letters and digits suit every broker
             protocol=protocol,
             reconnect_on_failure=reconnects,
         )
@@ -109,7 +115,7 @@ class Mqtt(Receiver):
 
     def _open(self, protocol: int) -> tuple[Any, Any]:
         self.close()
-        client = self._client = self.new_client(protocol, reconnects=False)
+        client = self._client = self._new_client(protocol, secrets.token_hex(8), reconnects=False)
         answers = self._answers = []
         client.on_connect = client.on_publish = lambda *given: answers.append(given[-2:])
         client.connect(*self.address)

@@ -4,14 +4,16 @@ It works on the files, as lpr-outbox does, so it also reaches those of receivers
 """
 
 import json
+import sqlite3
 from collections.abc import Callable, Collection, Iterator
 from contextlib import closing, suppress
 from datetime import datetime
 from pathlib import Path
 from typing import Any
 
-from lpr.runtime.events.outbox_file import Entry, OutboxFile
-from lpr.runtime.events.outbox_folder import outbox_files
+from lpr.runtime.errors import DataError
+from lpr.runtime.events.outbox_file import Entry, OutboxFile, is_damage
+from lpr.runtime.events.outbox_folder import Claim, move_aside, outbox_files
 
 _LOCK_WAIT = 2.0
 _BATCH = 100
@@ -28,26 +30,25 @@ def erase(folder: Path, plate: str, vehicles: Collection[str]) -> int:
             return json.dumps(plate).encode() in entry.data
         return event.get("text") == plate or event.get("vehicle") in vehicles
 
-    count = 0
-    for file in _files(folder):
-        for batch in _batches(file):
-            count += _remove(file, list(filter(is_about, batch)))
-        file.compact()
-    return count
+    def erase_from(file: OutboxFile) -> int:
+        return sum(_remove(file, list(filter(is_about, batch))) for batch in _batches(file))
+
+    return _in_each_file(folder, erase_from)
 
 
 def prune(folder: Path, before: float, max_bytes: float) -> int:
     """Remove what is from before that time, then the oldest until all fits. Returns how many."""
-    count, sizes = 0, []
-    for file in _files(folder):
-        count += _remove_oldest(file, lambda entry, _: _time(entry) < before)
+    sizes = []
+
+    def remove_old(file: OutboxFile) -> int:
+        removed = _remove_oldest(file, lambda entry, _: _time(entry) < before)
         sizes.append(file.used_bytes())
+        return removed
+
+    count = _in_each_file(folder, remove_old)
     if sum(sizes) > max_bytes:
         share = _fair_share(sizes, max_bytes)
-        for file in _files(folder):
-            count += _remove_oldest(file, lambda _, size: size > share)
-    for file in _files(folder):
-        file.compact()
+        count += _in_each_file(folder, lambda f: _remove_oldest(f, lambda _, size: size > share))
     return count
 
 
@@ -80,10 +81,24 @@ def _remove(file: OutboxFile, entries: list[Entry]) -> int:
     return len(entries)
 
 
-def _files(folder: Path) -> Iterator[OutboxFile]:
+def _in_each_file(folder: Path, remove: Callable[[OutboxFile], int]) -> int:
+    """Returns how many were removed in all. One file's error is raised after the others' turns."""
+    count, errors = 0, []
     for path in outbox_files(folder):
-        with closing(OutboxFile(path, _LOCK_WAIT)) as file:
-            yield file
+        try:
+            with closing(OutboxFile(path, _LOCK_WAIT)) as file:
+                count += remove(file)
+                file.compact()
+        except (sqlite3.Error, OSError, DataError) as error:
+            errors.append(error)
+            if is_damage(error):
+                with suppress(BlockingIOError):  # its owner will see to it
+                    claim = Claim(path)
+                    move_aside(path)
+                    claim.release()
+    if errors:
+        raise errors[0]
+    return count
 
 
 def _batches(file: OutboxFile) -> Iterator[list[Entry]]:

@@ -1,6 +1,7 @@
 // One picture's answer as elements: the texts first, then the picture, then each plate's details.
 
-const fromTemplate = (id) => document.getElementById(id).content.firstElementChild.cloneNode(true);
+import { fromTemplate } from "./elements.js";
+
 const jpeg = (base64) => `data:image/jpeg;base64,${base64}`;
 const percent = (score) => (score < 0.0005 ? "< 0.1%" : `${(100 * score).toFixed(1)}%`);
 

@@ -1,7 +1,8 @@
 import { answerSection, describe, problemSection } from "./answer.js";
-import { Problem, getLimits, hasToken, readPicture, setToken } from "./server.js";
+import { byId } from "./elements.js";
+import { askForToken, onSignIn, showSignedIn } from "./login.js";
+import { Problem, getLimits, readPicture } from "./server.js";
 
-const byId = (id) => document.getElementById(id);
 const megabytes = (bytes) => `${Math.ceil(bytes / 1e5) / 10} MB`;
 
 // The pictures that were last handed over. Those in `waiting` are still to be read.
@@ -30,13 +31,12 @@ async function carryOn() {
   say(batch.waiting.length ? `Reading ${batch.waiting[0].name}…` : "");
   try {
     const limits = await getLimits(signal);
-    byId("login").hidden = true;
-    byId("logout").hidden = !hasToken();
+    showSignedIn();
     while (batch.waiting.length) await readNext(limits, signal);
   } catch (problem) {
     if (signal.aborted) return;
     if (!(problem instanceof Problem)) throw problem;
-    if (problem.status === 401) return askForToken();
+    if (problem.status === 401) return askForToken(say);
     say(problem.message, true);
     byId("retry").hidden = false;
   }
@@ -77,15 +77,6 @@ async function check(file, limits) {
   }
 }
 
-function askForToken() {
-  const wrong = hasToken();
-  setToken("");
-  say(wrong ? "That token is wrong. Enter the one that the server has as LPR_TOKEN." : "This server needs its token.", wrong);
-  byId("login").hidden = false;
-  byId("logout").hidden = true;
-  byId("token").select();
-}
-
 for (const input of [byId("choose"), byId("camera")]) {
   input.addEventListener("change", () => {
     if (input.files.length) begin(input.files);
@@ -102,14 +93,6 @@ for (const type of ["dragover", "dragleave", "drop"]) {
 addEventListener("paste", ({ target, clipboardData }) => {
   if (clipboardData.files.length || target !== byId("token")) begin(clipboardData.files);
 });
-byId("login").addEventListener("submit", (event) => {
-  event.preventDefault();
-  setToken(byId("token").value);
-  carryOn();
-});
-byId("logout").addEventListener("click", () => {
-  setToken("");
-  location.reload();
-});
+onSignIn(carryOn);
 byId("retry").addEventListener("click", carryOn);
 carryOn();

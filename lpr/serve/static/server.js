@@ -1,7 +1,7 @@
 // Talking to the server. Every failure becomes a Problem, whose message says what to do next.
 
 const SILENCE_SECONDS = 30; // with no byte sent or received; the largest picture reads in less
-const TOKEN_KEY = `lpr-edge token ${location.pathname}`;
+const TOKEN_KEY = `lpr-edge token ${new URL(".", location).pathname}`;
 const PROXY_ADVICE = {
   413: "A proxy in front of the server refuses a picture this large. Raise its limit, or reduce the picture.",
   502: "The proxy cannot reach the server. Check that lpr-serve is running, then try again.",
@@ -36,44 +36,46 @@ export function setToken(value) {
 }
 
 // The server's limits. It fails with status 401 if the token is missing or wrong.
-export const getLimits = (signal) => send("GET", null, signal);
+export const getLimits = (signal) => send("GET", "preview", { signal });
 
 export function readPicture(file, signal) {
   const body = new FormData();
   body.append("upload", file);
-  return send("POST", body, signal);
+  return send("POST", "preview", { body, signal });
 }
 
 // Not fetch, which cannot tell a slow upload from a server that hangs.
-function send(method, body, signal) {
+// `type` is "json", or "blob" for a picture or a file.
+export function send(method, path, { body = null, signal, type = "json", seconds = SILENCE_SECONDS } = {}) {
   return new Promise((resolve, reject) => {
     const request = new XMLHttpRequest();
     let timer;
     const wait = () => {
       clearTimeout(timer);
       timer = setTimeout(() => {
-        reject(new Problem(`The server has not answered for ${SILENCE_SECONDS} seconds. Try again, or restart it.`));
+        reject(new Problem(`The server has not answered for ${seconds} seconds. Try again, or restart it.`));
         request.abort();
-      }, 1000 * SILENCE_SECONDS);
+      }, 1000 * seconds);
     };
-    request.open(method, "preview");
-    request.responseType = "json";
+    request.open(method, path);
+    request.responseType = type;
     // A header holds bytes, so the token goes as UTF-8.
     const bytes = String.fromCharCode(...new TextEncoder().encode(token));
     if (token) request.setRequestHeader("Authorization", `Token ${bytes}`);
     request.upload.onprogress = request.onprogress = wait;
-    request.onloadend = () => {
+    request.onloadend = async () => {
       clearTimeout(timer);
       if (request.status === 200 && request.response) resolve(request.response);
-      else reject(problemOf(request));
+      else reject(await problemOf(request));
     };
-    signal.addEventListener("abort", () => request.abort());
+    signal?.addEventListener("abort", () => request.abort());
     wait();
     request.send(body);
   });
 }
 
-function problemOf({ status, response }) {
+async function problemOf({ status, response }) {
+  if (response instanceof Blob) response = await new Response(response).json().catch(() => null);
   if (status === 0 || status === 200) {
     return new Problem("The connection failed or was cut. Check the network and the server, then try again.");
   }

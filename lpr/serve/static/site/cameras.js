@@ -1,0 +1,69 @@
+// The installer's view: each camera with its zone and mounting, then the lists, receivers and disk.
+
+import { byId, fromTemplate, setText } from "../elements.js";
+import { download, showPicture } from "./files.js";
+import { counted, dateAndTime, duration, fillFacts, when } from "./wording.js";
+import { ZoneEditor } from "./zone.js";
+
+const STATES = { up: "Up", down: "Down", starting: "Starting", ended: "A video file, read to its end" };
+const CHANGES = { camera_up: "up", camera_down: "down", error: "unreadable" };
+const size = (bytes) => (bytes < 1e9 ? `${(bytes / 1e6).toFixed(1)} MB` : `${(bytes / 1e9).toFixed(1)} GB`);
+const cards = new Map();
+
+export const cameras = {
+  async refresh(site) {
+    fillFacts(byId("parts"), [...listFacts(site.health), ...receiverFacts(site.health), ...diskFacts(site)]);
+    await Promise.all(site.cameras.map((camera) => showCamera(camera, site.health.cameras[camera.name])));
+  },
+};
+
+async function showCamera(camera, health) {
+  if (!cards.has(camera.name)) {
+    const card = byId("camera-list").appendChild(fromTemplate("camera"));
+    cards.set(camera.name, [card, new ZoneEditor(card, camera.name)]);
+  }
+  const [card, editor] = cards.get(camera.name), age = health.picture_age_seconds;
+  setText(card.querySelector("h3"), camera.name + (camera.role ? ` · ${camera.role} lane` : ""));
+  card.classList.toggle("down", !health.ok);
+  editor.show(camera.zone);
+  const change = ({ local_time, type, reason }) => `${when(local_time)} ${CHANGES[type]}${reason && `: ${reason}`}`;
+  fillFacts(card.querySelector("dl"), [
+    ["State", STATES[health.state] + (health.ok ? "" : `: ${health.problem}`), !health.ok],
+    ["Picture", !health.ok && age !== null && `From ${duration(age)} ago`],
+    ["Zone", camera.zone ? "Only plates in the green area count" : "None: the whole picture counts"],
+    ...mountingFacts(camera.mounting),
+    ["Outages", camera.outages.map(change).join("\n")],
+  ]);
+  await showPicture(card.querySelector("img"), `v1/cameras/${encodeURIComponent(camera.name)}/picture`, true);
+}
+
+function mountingFacts(mounting) {
+  if (!mounting) return [["Plates", "None read since the start. Put a car where drivers stop, to see its plate's size and tilt."]];
+  const { plates, width, letter_height: height, least_letter_height: least, tilt, most_tilt: most } = mounting;
+  const small = height < least, steep = tilt > most;
+  return [
+    ["Letters", `${height} pixels high; ${least} are needed. ${small ? "Zoom in, or use the camera's main stream." : "Good."}`, small],
+    ["Tilt", `${tilt}°; up to ${most}° is fine. ${steep ? "Level the camera, or aim it more along the lane." : "Good."}`, steep],
+    ["Plates", `${width} pixels wide. These are medians of ${counted(plates, "recent read")}.`],
+  ];
+}
+
+const orFault = (name, text, { problem }) => [name, problem ? `${text}\n${problem}` : text, Boolean(problem)];
+const listFacts = ({ lists }) =>
+  Object.entries(lists).map(([name, list]) => orFault(name, `${list.deny ? "Bars" : "Allows"} ${counted(list.plates, "plate")}`, list));
+const receiverFacts = ({ receivers }) =>
+  Object.entries(receivers).map(([name, each]) => orFault(name, `${each.address}, ${each.waiting} waiting`, each));
+
+function diskFacts({ health: { disk, lost }, oldest, keep_days: days, keep_gb: gigabytes }) {
+  const limits = [days && counted(days, "day"), gigabytes && `${gigabytes} GB`].filter(Boolean).join(" or ");
+  return [
+    orFault("Disk", `${size(disk.used_bytes)} used, ${size(disk.free_bytes)} free`, disk),
+    ["History", `${oldest ? `Goes back to ${dateAndTime(oldest).slice(0, 16)}` : "Empty"}. Kept for ${limits || "ever"}.`],
+    ["Lost", lost && `${lost} events or pictures since the start; the log says why`, true],
+  ];
+}
+
+byId("corrections").addEventListener("click", ({ target }) =>
+  download(target, "v1/corrections.zip", "corrections.zip")
+    .catch((problem) => dispatchEvent(new CustomEvent("historychange", { detail: problem.message }))),
+);
