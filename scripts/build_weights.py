@@ -33,6 +33,12 @@ NPM_FONTS = (
     " chakra-petch michroma russo-one roboto-slab bitter pt-serif fjalla-one league-gothic"
     " pathway-gothic-one big-shoulders-display dosis sofia-sans-extra-condensed share-tech-mono"
     " quantico khand gemunu-libre miriam-libre kanit vt323"
+    " orbitron audiowide oxanium exo-2 play electrolize aldrich bai-jamjuree tomorrow squada-one"
+    " anton staatliches yanone-kaffeesatz ropa-sans cuprum economica abel ibm-plex-sans-condensed"
+    " encode-sans-condensed fira-sans-extra-condensed pt-sans-narrow asap-condensed news-cycle"
+    " cabin-condensed ubuntu-condensed pragati-narrow homenaje marvel rationale strait mohave"
+    " alumni-sans arvo zilla-slab roboto-mono overpass-mono jost varela-round montserrat rubik"
+    " kdam-thmor-pro odibee-sans genos sarpanch tektur allerta-stencil goldman armata"
 ).split()
 LABELLED_BY_SOURCE = ("vn-greenparking", "eu-kaggle")
 MODEL_LABELLED = ("us-kaggle", "openimages", "ro-robertlucian")

@@ -186,6 +186,7 @@ FRAME_SETS: dict[str, Callable[[TrainingSets], Iterable[LabelledFrame]]] = {
         for frame in load_frames(sets.photographs.resolve() / "frames-val.csv")
         if frame.source.startswith(("my", "sg"))
     ),
+    "id-roadside": indonesian_roadside_frames,
     "signs-train": lambda sets: _shop_signs(sets)[:150],
     "signs-val": lambda sets: _shop_signs(sets)[150:],
 }

@@ -55,10 +55,11 @@ class SceneBatches:
     favour: Sequence[str]
     size: int
     seed: int
+    kept_pixels: int | None = None
 
     def __post_init__(self) -> None:
         self._kept: dict[int, Grey] = {}
-        room = KEPT_PIXELS
+        room = self.kept_pixels or KEPT_PIXELS
         for index, frame in enumerate(self.frames):  # all of them, so that a bad file shows now
             image = load_grey(frame.path)
             if (room := room - image.size) >= 0:

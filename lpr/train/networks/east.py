@@ -36,6 +36,7 @@ class East(PlateNetwork):
     architecture = "east"
     decoder = "east-quad"
     units: Tensor
+    inwards: Tensor
 
     def __init__(
         self,
@@ -80,6 +81,7 @@ class East(PlateNetwork):
             self.flag_head = nn.Linear(branch[0], FLAGS)
         units = torch.tensor([1.0] + [24.0, 10.0] * 4)  # the score's logit, then x and y in pixels
         self.register_buffer("units", units[:, None, None], persistent=False)
+        self.register_buffer("inwards", torch.tensor(_INWARDS), persistent=False)
 
     def _maps(self, images: Tensor) -> tuple[Tensor, Tensor | None]:
         """The score's logit and the offsets for each cell, and the flags' logits if it has them."""
@@ -127,7 +129,7 @@ class East(PlateNetwork):
         miss = (offsets.unflatten(3, (4, 2)) - wanted) / height[..., None, None]
         error = functional.smooth_l1_loss(miss, torch.zeros_like(miss), reduction="none", beta=0.03)
         if not self.settings["scenes"]:
-            error = error * (1 + _COST_OF_CUTTING * (miss * miss.new_tensor(_INWARDS) > 0))
+            error = error * (1 + _COST_OF_CUTTING * (miss * self.inwards > 0))
         regions = score + (error.sum(dim=4) * weight).sum() / weight.sum().clamp(min=1e-6) * 2
         return regions if flag_logits is None else regions + flag_loss(flag_logits, flags) / 2
 
@@ -148,7 +150,8 @@ def east_targets(
     quads: Tensor, rows: int, columns: int, stride: int = 4
 ) -> tuple[Tensor, Tensor, Tensor, Tensor]:
     """For each cell: corner offsets, whether it is text, each corner's weight, text height."""
-    ys, xs = torch.meshgrid(torch.arange(rows), torch.arange(columns), indexing="ij")
+    down, across = (torch.arange(count, device=quads.device) for count in (rows, columns))
+    ys, xs = torch.meshgrid(down, across, indexing="ij")
     centres = (torch.stack([xs, ys], dim=2).to(quads) + 0.5) * stride
     offsets = (
         quads[:, :, None, None] - centres[:, :, None]

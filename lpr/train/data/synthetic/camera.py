@@ -15,6 +15,7 @@ from lpr.train.data.synthetic.sample import Sample, upright
 STEEPEST = 36
 """Degrees of roll in a crop. In a frame, the finder's corners take out more than this."""
 _NOISE = np.random.default_rng(0).standard_normal((512, 1024), np.float32)
+_JPEG, _WEBP = (".jpg", cv2.IMWRITE_JPEG_QUALITY), (".webp", cv2.IMWRITE_WEBP_QUALITY)
 _LEVELS = np.linspace(0, 1, 256, dtype=np.float32)
 
 
@@ -75,10 +76,12 @@ def frame(
     style = rng.random()
     if style < 0.25:
         reach = inner + [rng.uniform(-0.08, 0.45) * text_px for _ in range(4)]
+        if style < 0.03:  # it takes the characters' heads or feet off
+            reach[rng.choice((1, 3))] -= rng.uniform(0, 0.25) * text_px
     elif style < 0.55 or backdrops is None:
         reach = inner + (outer - inner) * [rng.uniform(0.2, 1.1) for _ in range(4)]
     else:
-        slack = text_px * (0.6 if style < 0.87 else 2.0)
+        slack = text_px * (0.6 if style < 0.85 else 2.0 if style < 0.96 else 4.0)
         reach = outer + [rng.uniform(-0.1, 1) * slack for _ in range(4)]
     size = (max(round(reach[0] + reach[2]), 8), max(round(reach[1] + reach[3]), 8))
     matrix = np.array([[1, 0, reach[0]], [0, 1, reach[1]], [0, 0, 1]]) @ matrix
@@ -94,7 +97,7 @@ def frame(
     return replace(plate, image=image, rows=project(plate.rows, matrix))
 
 
-def _noise(shape: tuple[int, ...], rng: Random) -> Array:
+def noise(shape: tuple[int, ...], rng: Random) -> Array:
     y, x = rng.randrange(256), rng.randrange(256)
     patch = _NOISE[y : y + shape[0], x : x + shape[1]]
     return patch if patch.shape == shape else cv2.resize(patch, shape[::-1])
@@ -105,7 +108,7 @@ def _light(image: Array, rng: Random) -> Array:
     height, width = image.shape
     if rng.random() < 0.5:
         image = image * np.exp(
-            cv2.resize(_noise((2, 4), rng), (width, height)) * rng.uniform(0, 0.35)
+            cv2.resize(noise((2, 4), rng), (width, height)) * rng.uniform(0, 0.35)
         )
     if rng.random() < 0.2:
         angle = rng.gauss(0, 0.15) if rng.random() < 0.7 else rng.uniform(0, 2 * math.pi)
@@ -117,7 +120,7 @@ def _light(image: Array, rng: Random) -> Array:
         depth = rng.uniform(0.3, 0.82)
         image = image * (1 - depth + depth * lit)
     if rng.random() < 0.15:
-        glare = cv2.resize(_noise((3, 5), rng), (width, height), interpolation=cv2.INTER_CUBIC)
+        glare = cv2.resize(noise((3, 5), rng), (width, height), interpolation=cv2.INTER_CUBIC)
         image = image + np.maximum(glare, 0) * rng.uniform(10, 55)
     return image
 
@@ -140,7 +143,13 @@ def _blur(image: Array, text_px: float, rng: Random, strength: float) -> Array:
 
 def degrade(image: Grey, text_px: float, rng: Random, strength: float = 1.0) -> Grey:
     """The picture under bad light, through a cheap lens, sensor and codec."""
-    light = _blur(_light(image.astype(np.float32), rng), text_px, rng, strength)
+    light = _light(image.astype(np.float32), rng)
+    if text_px > 12 and rng.random() < 0.08:  # under an infrared lamp, what is bright spreads
+        light += (cv2.dilate(light, np.ones((3, 3))) - light) * rng.uniform(0, min(text_px / 28, 1))
+    if rng.random() < 0.04:  # a camera's noise filter leaves a trace of the frame before
+        step = [round(rng.gauss(0, spread * text_px * strength)) for spread in (0.12, 0.2)]
+        light += (np.roll(light, step, axis=(0, 1)) - light) * rng.uniform(0.15, 0.4)
+    light = _blur(light, text_px, rng, strength)
     if rng.random() < 0.25:  # cameras sharpen, which leaves halos
         amount = rng.uniform(0.4, 1.6)
         soft = cv2.GaussianBlur(light, (0, 0), rng.uniform(0.8, 1.8))
@@ -149,10 +158,12 @@ def degrade(image: Grey, text_px: float, rng: Random, strength: float = 1.0) -> 
         rng.uniform(1.1, 1 + 1.1 * strength) if rng.random() < 0.2 else rng.uniform(0.8, 1.05)
     )
     contrast = rng.uniform(1 - 0.82 * strength, 1)
-    floor = (1 - contrast) * rng.random() ** 2
+    if unlit := rng.random() < 0.05:  # only a few grey levels are left
+        contrast *= rng.uniform(0.12, 0.3)
+    floor = (1 - contrast) * rng.random() ** (6 if unlit else 2)
     curve = (floor + contrast * _LEVELS ** math.exp(rng.gauss(0, 0.3))) * 255
     light = cv2.LUT(np.clip(light * exposure, 0, 255).astype(np.uint8), curve)
-    grain = _noise(light.shape, rng)
+    grain = noise(light.shape, rng)
     if rng.random() < 0.5:
         grain = cv2.blur(grain, (2, 2)) * 1.5
     noisiness = rng.uniform(0.2, 0.5) if rng.random() < 0.06 else rng.random() ** 2 * 0.2 * strength
@@ -160,7 +171,9 @@ def degrade(image: Grey, text_px: float, rng: Random, strength: float = 1.0) -> 
     image = np.clip(light, 0, 255).astype(np.uint8)
     if rng.random() < 0.6:
         worst = 25 if text_px > 14 and contrast > 0.45 and strength > 0.8 else 60
-        _, packed = cv2.imencode(".jpg", image, [cv2.IMWRITE_JPEG_QUALITY, rng.randint(worst, 95)])
+        # WebP smears as H.264 does, where JPEG leaves blocks.
+        kind, option = _WEBP if rng.random() < 0.12 else _JPEG
+        _, packed = cv2.imencode(kind, image, [option, rng.randint(85 if unlit else worst, 95)])
         image = np.asarray(cv2.imdecode(packed, cv2.IMREAD_GRAYSCALE))
     if text_px > 14 and rng.random() < 0.1 * strength:  # enlarged from fewer pixels
         scale = rng.uniform(10, 14) / text_px
