@@ -158,8 +158,8 @@ def degrade(image: Grey, text_px: float, rng: Random, strength: float = 1.0) -> 
         rng.uniform(1.1, 1 + 1.1 * strength) if rng.random() < 0.2 else rng.uniform(0.8, 1.05)
     )
     contrast = rng.uniform(1 - 0.82 * strength, 1)
-    if unlit := rng.random() < 0.05:  # only a few grey levels are left
-        contrast *= rng.uniform(0.12, 0.3)
+    if unlit := text_px > 11 and rng.random() < 0.05:  # only a few grey levels are left
+        contrast = rng.uniform(0.07, 0.2)
     floor = (1 - contrast) * rng.random() ** (6 if unlit else 2)
     curve = (floor + contrast * _LEVELS ** math.exp(rng.gauss(0, 0.3))) * 255
     light = cv2.LUT(np.clip(light * exposure, 0, 255).astype(np.uint8), curve)
@@ -172,7 +172,7 @@ def degrade(image: Grey, text_px: float, rng: Random, strength: float = 1.0) -> 
     if rng.random() < 0.6:
         worst = 25 if text_px > 14 and contrast > 0.45 and strength > 0.8 else 60
         # WebP smears as H.264 does, where JPEG leaves blocks.
-        kind, option = _WEBP if rng.random() < 0.12 else _JPEG
+        kind, option = _WEBP if contrast > 0.4 and rng.random() < 0.16 else _JPEG
         _, packed = cv2.imencode(kind, image, [option, rng.randint(85 if unlit else worst, 95)])
         image = np.asarray(cv2.imdecode(packed, cv2.IMREAD_GRAYSCALE))
     if text_px > 14 and rng.random() < 0.1 * strength:  # enlarged from fewer pixels

@@ -10,14 +10,17 @@ import numpy as np
 from lpr.train.data.synthetic.backdrops import Backdrops
 from lpr.train.data.synthetic.camera import degrade, detail_size, frame, random_turn, text_height
 from lpr.train.data.synthetic.lettering import Lettering
-from lpr.train.data.synthetic.numbers import WORLD, Numbers, draw_free_form
+from lpr.train.data.synthetic.numbers import EMBLEM, WORLD, Numbers, draw_free_form
 from lpr.train.data.synthetic.plates import render_plate
 from lpr.train.data.synthetic.sample import NO_ROWS, Sample
 from lpr.train.data.synthetic.signs import render_sign
+from lpr.train.data.synthetic.wear import weathered
 
 HOME_SHARE = 0.33
 """Of plates, in the region's formats. With more, the recogniser reads formats and not glyphs."""
 
+_WORLD_SHARE = 0.4
+"""Of the other plates, in some country's format. The rest are in none."""
 _PRISTINE = 0.04
 """Of pictures, left undegraded, so that a sharp one is not taken for a caption."""
 
@@ -42,11 +45,14 @@ class Generator:
         if rng.random() < self.home_share:
             number, kind = self._home.draw(rng)
         else:
-            number, kind = self._world.draw(rng) if rng.random() < 0.2 else draw_free_form(rng)
+            abroad = rng.random() < _WORLD_SHARE
+            number, kind = self._world.draw(rng) if abroad else draw_free_form(rng)
+        if kind == "american" and rng.random() < 0.3:  # the state's outline parts the groups
+            number = number.replace(" ", EMBLEM, 1) if EMBLEM not in number else number
         return render_plate(number, kind, rng.random() < two_row_share, self.lettering, rng)
 
     def plate(self, rng: Random, two_row_share: float = 0.3) -> Sample:
-        clean = self.clean_plate(rng, two_row_share)
+        clean = weathered(self.clean_plate(rng, two_row_share), rng)
         if rng.random() < 0.05:  # letters stuck straight on a bumper
             clean = _on_wide_ground(clean)
         return self._photograph(clean, rng, strength=1.0, turn=random_turn(rng))

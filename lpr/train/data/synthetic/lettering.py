@@ -27,7 +27,7 @@ FONT_FOLDERS = tuple(
         "C:/Windows/Fonts",
     )
 )
-MAX_FONTS = 300
+MAX_FONTS = 400
 _CAPITALS = "".join(sorted(LATIN.characters, key=str.isdigit))  # letters, then digits
 _WARPS = 4
 _STROKE_TYPEFACES = 120
@@ -200,7 +200,16 @@ def draw_emblem(rng: Random) -> Grey:
     width, tall = rng.randint(7, 24), rng.randint(8, CAP)
     cell, level = np.zeros((HEIGHT, width), np.uint8), rng.randint(110, 255)
     middle, kind = (width // 2, TOP + CAP // 2), rng.random()
-    if kind < 0.45:
+    if kind < 0.2:  # a maker's badge: strokes in a ring
+        axes, pen = (width // 2 - 1, min(tall, width + 4) // 2), rng.randint(1, 2)
+        cv2.ellipse(cell, middle, axes, 0, 0, 360, (level,), pen, cv2.LINE_AA)
+        points = [
+            [rng.uniform(-0.8, 0.8), rng.uniform(-0.8, 0.8)] for _ in range(rng.randint(3, 7))
+        ]
+        strokes = (middle + np.array(points) * axes).astype(np.int32)
+        cv2.polylines(cell, [strokes], False, (level,), pen, cv2.LINE_AA)
+        return cell
+    if kind < 0.5:
         angles = np.sort([rng.uniform(0, 2 * np.pi) for _ in range(rng.randint(5, 12))])
         reach = np.array([[rng.uniform(0.4, 1)] for _ in angles]) * (width / 2, tall / 2)
         outline = middle + reach * np.stack([np.cos(angles), np.sin(angles)], axis=1)
@@ -221,6 +230,8 @@ def _separator(character: str, space: int, rng: Random) -> Grey:
         cell[middle - 2 : middle + 2] = 255
     elif character == ".":
         cell[base - 4 : base, 1:5] = 255
+    elif character == "·":
+        cell[middle - 2 : middle + 2, 1:5] = 255
     elif character == ":":
         cell[base - 4 : base, 1:5] = cell[middle - 6 : middle - 2, 1:5] = 255
     elif character == "/":

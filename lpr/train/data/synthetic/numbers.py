@@ -15,6 +15,7 @@ _TOKEN = re.compile(r"(\[.*?\]|\(.*?\)|\\?.)(?:\{(\d+)(?:,(\d+))?\}|(\?))?")
 
 EMBLEM, SERIF_ONE, STACK = "*", "|", "^"
 """Marks in a printed number: a picture; a 1 shaped like an I; two letters, one over the other."""
+_SEPARATORS = ([" "], [" "], [" ", ""], ["-"], [" ", "-"], [" ", "."], ["·", " "], [EMBLEM, ""])
 _LENGTHS = (1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14)
 _LENGTH_SHARES = (1, 3, 4, 4, 7, 16, 18, 12, 11, 13, 6, 2.5, 1.5, 1.5)
 _LETTERS = "ABCDEFGHJKLMNPQRSTUVWXYZ" * 2 + "IO"
@@ -38,7 +39,7 @@ def draw_free_form(rng: Random) -> tuple[str, str]:
     cuts = rng.sample(range(1, length), min(round(length * rng.uniform(0.1, 0.36)), length - 1))
     all_digits, repeat = rng.random() < 0.16, 0.6 if rng.random() < 0.12 else 0.0
     letters_next, printed = rng.random() < 0.65, ""
-    separators = rng.choice(([" "], [" "], [" ", ""], ["-"], [" ", "-"], [" ", "."], [EMBLEM, ""]))
+    separators = rng.choice(_SEPARATORS)
     for start, end in pairwise([0, *sorted(cuts), length]):
         letters = letters_next and not all_digits and (end - start <= 4 or rng.random() < 0.25)
         pool = _LETTERS if letters else _DIGITS
