@@ -37,9 +37,9 @@ from lpr.train.schedule import Schedule
 FAVOURED = ("my", "sg")
 RECOGNIZERS = {
     "teacher": {"channels": (64, 128, 256), "depths": (2, 3, 4), "hidden": 256},
-    "large": {"channels": (48, 96, 160), "depths": (1, 2, 3), "hidden": 128},
-    "medium": {"depths": (1, 2, 3)},
-    "small": {},
+    "large": {"channels": (48, 96, 160), "depths": (1, 2, 3), "hidden": 96},
+    "medium": {"depths": (1, 2, 4), "hidden": 64},
+    "small": {"depths": (1, 1, 2), "hidden": 48},
 }
 ROWS = {"stem": (16, 48, 64, 96, 128), "branch": (96, 48, 32)}
 REAL_SHARE = 0.35
