@@ -108,7 +108,7 @@ class RealPlates:
         own = text_height(sample.rows)
         text_px = min(own, 32)
         if own > 9 and rng.random() < 0.65:
-            text_px = 9 * (text_px / 9) ** rng.random()
+            text_px = 9 * (text_px / 9) ** rng.uniform(-0.2, 1)
         turn = random_turn(rng)
         around = backdrops if stacked or turn or rng.random() < 0.3 else None
         sample = frame(sample, rng, text_px, around, strength=0.6, turn=turn)

@@ -21,6 +21,8 @@ HOME_SHARE = 0.33
 
 _WORLD_SHARE = 0.4
 """Of the other plates, in some country's format. The rest are in none."""
+_DISTANT = 0.07
+"""Of pictures, with characters only 5 to 8 pixels tall."""
 _PRISTINE = 0.04
 """Of pictures, left undegraded, so that a sharp one is not taken for a caption."""
 
@@ -68,6 +70,8 @@ class Generator:
     def _photograph(self, clean: Sample, rng: Random, strength: float, turn: float) -> Sample:
         smallest = min(8.5 * text_height(clean.rows) / detail_size(clean), 30)
         text_px = math.exp(rng.uniform(math.log(smallest), math.log(30)))
+        if rng.random() < _DISTANT:  # so few pixels leave no room for other defects
+            text_px, strength = smallest * rng.uniform(0.62, 1), 0.6 * strength
         crop = frame(clean, rng, text_px, self.backdrops, strength, turn)
         if rng.random() < _PRISTINE:
             return crop
