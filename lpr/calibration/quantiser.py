@@ -9,6 +9,7 @@ from lpr.calibration.qdq_cpu import quantise_for_cpu, with_any_size
 from lpr.calibration.qdq_tensorrt import quantise_for_tensorrt
 from lpr.calibration.ranges import CALIBRATED_OPERATORS, measure_ranges
 from lpr.calibration.sensitivity import Layer
+from lpr.calibration.stem import with_integer_stem
 from lpr.runtime.arrays import Array
 from lpr.runtime.backends.onnx import Graph
 
@@ -58,6 +59,7 @@ class Quantiser:
         if made is None or made[0] != names:
             quantise = quantise_for_tensorrt if tensorrt else quantise_for_cpu
             graph = quantise(self._graphs[role], self._ranges[role], names)
-            made = names, with_any_size(graph) if role == "plates" and not tensorrt else graph
-            self._made[role, tensorrt] = made
+            if role == "plates" and not tensorrt:
+                graph = with_any_size(with_integer_stem(graph))
+            made = self._made[role, tensorrt] = names, graph
         return made[1]

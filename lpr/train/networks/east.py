@@ -16,6 +16,8 @@ _INWARDS = ((1, 0), (-1, 0), (-1, 0), (1, 0))
 _COST_OF_CUTTING = 1.5
 """A row that ends too soon loses a character, but one that ends too late only takes in a border.
 So an error towards its middle costs this many times more again."""
+SCENE_GREY, SCENE_CONTRAST = 128, 64
+"""A scene's pixels go in less the first, and divided by the second."""
 FOR_FRAMES = {
     "height": 512,
     "width": 768,
@@ -87,7 +89,8 @@ class East(PlateNetwork):
         """The score's logit and the offsets for each cell, and the flags' logits if it has them."""
         if self.settings["scenes"]:
             x = images.float()
-            x = (x.flatten(1) * (1 / 64) - 2).reshape(x.shape)  # flat, it is quicker on a CPU
+            flat = x.flatten(1)  # which is quicker on a CPU
+            x = (flat * (1 / SCENE_CONTRAST) - SCENE_GREY / SCENE_CONTRAST).reshape(x.shape)
             levels = [self.first(x.permute(0, 3, 1, 2))]
         else:
             levels = [self.first(self.normalise(images))]
