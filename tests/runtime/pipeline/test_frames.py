@@ -9,9 +9,12 @@ from support import SAMPLE, SAMPLES, run
 
 from lpr import ImageError
 from lpr.runtime.cli.read import main
-from lpr.runtime.pipeline.boxes import iou
+from lpr.runtime.io.images import load_grey
+from lpr.runtime.pipeline import frames
+from lpr.runtime.pipeline.boxes import grown, iou
 from lpr.runtime.pipeline.detector import find_plates
 from lpr.runtime.pipeline.network import Network
+from lpr.runtime.results import Detection
 
 THREE = [("WXY 1234", 130, 100, 110), ("JJJ 8888", 480, 120, 80), ("BKV 7305", 320, 300, 170)]
 
@@ -108,3 +111,37 @@ def test_boxes_from_elsewhere_are_read_in_order(reader, street):
     image, boxes = street(THREE)
     plates = reader.read_boxes(image, [boxes[2], (5, 5, 7, 7), (900, 0, 990, 30), boxes[0]])
     assert [plate and plate.text for plate in plates] == ["BKV7305", None, None, "WXY1234"]
+
+
+def counted(pipeline):
+    """The pipeline, and by role the shape of each batch that it runs."""
+    shapes = {"plates": [], "rows": [], "recognizer": []}
+
+    def count(role, run):
+        return lambda images: (shapes[role].append(images.shape[:3]), run(images))[1]
+
+    return pipeline.wrapped(count), shapes
+
+
+def test_on_a_cpu_the_canvas_is_no_larger_than_the_frame_needs(reader, street):
+    pipeline, shapes = counted(reader.pipeline)
+    frames.detect(pipeline, load_grey(street([("WXY 1234", 640, 400, 200)], (1280, 720))[0]))
+    assert shapes["plates"] == [(1, 448, 640)]
+
+
+def test_part_of_a_frame_is_searched_at_the_scale_of_the_whole(reader, street):
+    image, (box,) = street([("WXY 1234", 900, 500, 160)], (1280, 720))
+    pipeline, shapes = counted(reader.pipeline)
+    best = frames.detect_within(pipeline, load_grey(image), (700, 380, 1100, 620))[0]
+    assert iou(best.box, box) > 0.6
+    ((_, height, width),) = shapes["plates"]
+    assert height * width <= 160 * 256
+
+
+def test_a_clear_plate_with_two_boxes_is_read_once(reader, street):
+    image, (box,) = street([("WXY 1234", 320, 200, 160)])
+    pipeline, shapes = counted(reader.pipeline)
+    boxes = [Detection(box, 0.99), Detection(grown(box, 0.2, 0.2), 0.9)]
+    (read,) = frames.read_detections(pipeline, load_grey(image), boxes)
+    assert read.plate.text == "WXY1234"
+    assert [batch for batch, *_ in shapes["rows"] + shapes["recognizer"]] == [1, 1]
