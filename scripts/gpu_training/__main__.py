@@ -1,4 +1,4 @@
-"""Trains one role's network on a GPU, for a given time, from the folder that build_weights.py packs.
+"""Trains one role's network on a GPU, for a given time, from a folder that build_weights.py packs.
 
     python scripts/gpu_training PACK OUT ROLE --minutes 20 --workers 5
 
