@@ -140,6 +140,7 @@ class Recipe:
         if out.exists() and not resume_path(out).exists():
             return out
         options: list[object] = [*stage.options.split(), "--out", out, "--check-every", 2000]
+        options += ["--no-anchor"]  # a stage is to change the network, with all the data at hand
         options += ["--threads", 1, "--fonts", "/usr/share/fonts", "--fonts", self._fonts()]
         for role, earlier in (stage.starts_from or {}).items():
             start = self.checkpoint(earlier)

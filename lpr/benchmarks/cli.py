@@ -34,6 +34,7 @@ from lpr.runtime.cli.options import (
     CommaSeparated,
     crop_option,
     min_confidence_option,
+    plate_class_option,
     reader_options,
 )
 from lpr.runtime.errors import BackendError
@@ -51,7 +52,7 @@ data_option = click.option(
     type=EXISTING_PATH,
     required=True,
     multiple=True,
-    help="CSV of crops or frames, or a folder.",
+    help="Crops or frames: a label file or a folder.",
 )
 peer_option = click.option(
     "--peer", "peers", type=click.Choice(list(PEERS)), multiple=True, help="Measure it too."
@@ -76,6 +77,7 @@ def main() -> None:
 
 @main.command(cls=Command)
 @data_option
+@plate_class_option
 @click.option("--fold", is_flag=True, help="Count O as 0 and I as 1.")
 @min_confidence_option
 @click.option("--report", type=NEW_FILE, help="Write an HTML page of error analysis here.")
@@ -90,6 +92,7 @@ def main() -> None:
 @reader_options
 def accuracy(
     data: Sequence[Path],
+    plate_classes: Sequence[str],
     fold: bool,
     min_confidence: float,
     report: Path | None,
@@ -100,7 +103,7 @@ def accuracy(
     **options: Any,
 ) -> None:
     """Whole-plate accuracy on labelled crops or frames."""
-    labels = [label for path in data for label in load_labels(path)]
+    labels = [label for path in data for label in load_labels(path, plate_classes)]
     frames = [label for label in labels if isinstance(label, LabelledFrame)]
     if 0 < len(frames) < len(labels):
         raise click.UsageError("give --data of crops or of frames, not both")
@@ -150,6 +153,7 @@ def accuracy(
 
 @main.command(cls=Command)
 @data_option
+@plate_class_option
 @crop_option
 @click.option(
     "--batch",
@@ -171,6 +175,7 @@ def accuracy(
 @reader_options
 def speed(
     data: Sequence[Path],
+    plate_classes: Sequence[str],
     crop: bool,
     batches: Sequence[int] | None,
     reads: int | None,
@@ -187,7 +192,7 @@ def speed(
         raise click.UsageError("--plot must end in .png, .svg or .pdf")
     threads = options["threads"] = options["threads"] or 1
     cv2.setNumThreads(threads)
-    pictures = [picture for path in data for picture in open_pictures(path, crop)]
+    pictures = [picture for path in data for picture in open_pictures(path, crop, plate_classes)]
     localised = all(picture.localised for picture in pictures)
     batches = batches or ((1, 8, 64) if localised else (1,))
     reads = reads or (600 if localised else 100)
@@ -220,6 +225,7 @@ def speed(
 
 @main.command(cls=Command)
 @data_option
+@plate_class_option
 @crop_option
 @click.option(
     "--max-drop",
@@ -243,6 +249,7 @@ def speed(
 @reader_options
 def parity(
     data: Sequence[Path],
+    plate_classes: Sequence[str],
     crop: bool,
     max_drop: float | None,
     min_accuracy: float | None,
@@ -256,7 +263,7 @@ def parity(
     **options: Any,
 ) -> None:
     """Exit 1 if any backend or precision that is present reads worse than eager PyTorch."""
-    pictures = [picture for path in data for picture in open_pictures(path, crop)]
+    pictures = [picture for path in data for picture in open_pictures(path, crop, plate_classes)]
     if min_accuracy is not None and all(picture.label is None for picture in pictures):
         raise click.UsageError("--min-accuracy needs labels; give --data a label file")
     limits = Limits(max_drop, min_accuracy)

@@ -17,7 +17,7 @@ from lpr.dataset.pictures import Picture
 from lpr.dataset.reads import read_all
 from lpr.runtime.arrays import Array
 from lpr.runtime.backends.self_test import Reference
-from lpr.runtime.bundle import Bundle
+from lpr.runtime.bundle import OWN_REGION, Bundle
 from lpr.runtime.errors import BackendError, PrecisionError
 from lpr.runtime.pipeline.crops import Pipeline
 from lpr.runtime.pipeline.network import Run
@@ -62,8 +62,11 @@ class Parity:
         self._options, self._version = options, READS_VERSION
         self._eager: PlateReader | None = None
         bundle = Bundle(options["model"])
+        own = options["region"] == OWN_REGION
+        self._region = bundle.manifest.region.name if own else options["region"]
         if saved:
-            stored = load_reads(saved, options["region"])
+            stored = load_reads(saved, self._region)
+            pictures = list(map(stored.as_saved, pictures))
             expected, self._version = stored.of(pictures, saved), stored.format_version
         else:
             self._eager = _open_eager(options)
@@ -74,7 +77,7 @@ class Parity:
 
     def save_reads(self, path: Path) -> None:
         gate = self._gate
-        save_reads(path, gate.pictures, gate.expected, self._options["region"], self._version)
+        save_reads(path, gate.pictures, gate.expected, self._region, self._version)
 
     def of_candidate(self, path: Path) -> ParityResult:
         outcome = self._gate.judge_reads(load_candidate(path, self._gate.pictures))

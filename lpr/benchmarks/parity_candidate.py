@@ -13,6 +13,7 @@ from lpr.dataset.pictures import Picture
 from lpr.dataset.reads import Found, Read
 from lpr.runtime.errors import DataError
 from lpr.runtime.io.csv_files import read_lines
+from lpr.runtime.text.alphabet import in_capitals
 
 log = logging.getLogger(__name__)
 
@@ -72,7 +73,7 @@ def _parse(place: str, text: str) -> tuple[PurePosixPath, Read]:
         raise DataError(f"{place}: {line.source} has no `plates` ({line.error or 'give a list'})")
     read = {}
     for plate in sorted(line.plates, key=lambda plate: plate.confidence):
-        if bare := re.sub(r"[\s-]", "", plate.text).upper():
+        if bare := in_capitals(re.sub(r"[\s-]", "", plate.text)):
             read[bare] = Found(plate.confidence, plate.box)
     return PurePosixPath(line.source.replace("\\", "/")), read
 

@@ -3,6 +3,7 @@
 import hashlib
 import json
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 
 import msgspec
@@ -21,6 +22,12 @@ class SavedReads(msgspec.Struct):
     region: str
     reads: dict[str, Read]
     """By the picture's fingerprint."""
+
+    def as_saved(self, picture: Picture) -> Picture:
+        """A labelled crop is read as a frame if its saved read was made so, from its folder."""
+        as_frame = replace(picture, localised=False)
+        known = _fingerprint(picture) in self.reads
+        return picture if known or picture.label is None else as_frame
 
     def of(self, pictures: Sequence[Picture], path: Path) -> list[Read]:
         """Pictures are matched by content, so they may have moved."""

@@ -55,7 +55,9 @@ def thesis_in_eager(options: dict[str, Any], localised: bool) -> TimedReader:
     recognizer.head.bias.data[0] = 20
     bundle = Bundle(options["model"])
     networks = {role: load_checkpoint(bundle.path(role, "checkpoint"), role) for role in DECODERS}
-    pipeline = eager_pipeline(networks | {"recognizer": recognizer}, options["region"])
+    pipeline = eager_pipeline(
+        networks | {"recognizer": recognizer}, bundle.grammar(options["region"])
+    )
     read = partial(read_arrays, pipeline, localised)
     return TimedReader("torch fp32, thesis CRNN", read, pipeline, localised=localised)
 

@@ -43,7 +43,7 @@ class Gate:
             def finite(images: Array) -> Array:
                 ran.add(role)
                 outputs = run(images)
-                shape = (len(images), *self.references[role].outputs.shape[1:])
+                shape = _shape_for(images, self.references[role])
                 if outputs.shape != shape or not np.isfinite(outputs).all():
                     raise PrecisionError(
                         f"the {role} network's outputs are not finite, or of the wrong shape"
@@ -82,6 +82,14 @@ class Gate:
         """Whether PyTorch found a plate in a picture of the kind that this network is for."""
         pairs = zip(self.pictures, self.expected, strict=True)
         return any(read and not (role == "plates" and p.localised) for p, read in pairs)
+
+
+def _shape_for(images: Array, reference: Reference) -> tuple[int, ...]:
+    """Of a network's output. A finder that takes smaller canvases gives smaller maps."""
+    shape = list(reference.outputs.shape)
+    for axis in (1, 2):
+        shape[axis] = shape[axis] * images.shape[axis] // reference.images.shape[axis]
+    return len(images), *shape[1:]
 
 
 def scope(tested_on: Mapping[str, Sequence[str]], comparisons: Sequence[Comparison]) -> list[str]:

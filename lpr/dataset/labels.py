@@ -25,6 +25,8 @@ class LabelledCrop:
     source: str = ""
     box: Box | None = None
     """Where the plate is, if `path` is a whole frame."""
+    by_name: bool = False
+    """The text is the file's name, which does not say whether the picture is a crop or a frame."""
 
     def load(self, colour: bool = False) -> Array:
         """In grey, or else in BGR."""

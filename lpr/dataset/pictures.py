@@ -1,6 +1,6 @@
 """A set of crops or frames to read, with or without labels."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import groupby
 from pathlib import Path
@@ -8,7 +8,7 @@ from random import Random
 from typing import TypeVar
 
 from lpr.dataset.labels import LabelledCrop
-from lpr.dataset.loading import load_labels
+from lpr.dataset.loading import NoLabelsError, load_labels
 from lpr.runtime.io.images import ImageLike, find_files, load_grey
 from lpr.runtime.pipeline.crops import Pipeline
 from lpr.runtime.pipeline.frames import read_frame
@@ -28,15 +28,21 @@ class Picture:
     """The texts that must be read; empty if there is no plate; None if they are not known."""
 
 
-def open_pictures(path: Path, localised: bool = False) -> list[Picture]:
-    """A label file of crops or of frames, or a folder of pictures that may be `localised`."""
-    if path.is_dir():
-        return [Picture(_name(Path(file), path), file, localised) for file in find_files(path)]
+def open_pictures(
+    path: Path, localised: bool = False, plate_classes: Collection[str] = ()
+) -> list[Picture]:
+    """Labelled crops or frames, or a folder of unlabelled pictures, which may be `localised`."""
+    root = path if path.is_dir() else path.parent
+    try:
+        labels = load_labels(path, plate_classes)
+    except NoLabelsError:
+        return [Picture(_name(Path(file), root), file, localised) for file in find_files(path)]
     pictures = []
-    for item in load_labels(path):
-        name = _name(item.path, path.parent)
+    for item in labels:
+        name = _name(item.path, root)
         if isinstance(item, LabelledCrop):
-            pictures.append(Picture(name, item.path, True, (item.text,) if item.text else ()))
+            is_crop = localised or not (item.box or item.by_name)
+            pictures.append(Picture(name, item.path, is_crop, (item.text,) if item.text else ()))
         else:
             texts = tuple(plate.text for plate in item.plates if plate.text)
             pictures.append(

@@ -17,6 +17,7 @@ from lpr.runtime.cli.options import (
     Command,
     CommaSeparated,
     model_option,
+    plate_class_option,
     region_option,
     threads_option,
 )
@@ -42,7 +43,7 @@ _EXPORT_ONLY = (*DECODERS, "calibration", "data", "max_drop", "allow_worse")
     "--calibration",
     type=EXISTING_PATH,
     multiple=True,
-    help="Folder or CSV of frames or crops. Default: synthetic.",
+    help="Folder or label file of frames or crops. Default: synthetic.",
 )
 @click.option(
     "--data",
@@ -64,6 +65,7 @@ _EXPORT_ONLY = (*DECODERS, "calibration", "data", "max_drop", "allow_worse")
 @click.option(
     "--engine", is_flag=True, help="Build and check TensorRT engines; with no --out, for --model."
 )
+@plate_class_option
 @model_option
 @region_option
 @threads_option
@@ -95,8 +97,9 @@ def _export(out: Path, model: Path | None, precisions: list[str], **options: Any
 
     torch.set_num_threads(options["threads"] or 1)
     checkpoints = {role: path for role in DECODERS if (path := options.pop(role))}
+    classes = options.pop("plate_classes")
     for name in ("calibration", "data"):
-        options[name] = [p for path in options[name] for p in open_pictures(path)]
+        options[name] = [p for path in options[name] for p in open_pictures(path, False, classes)]
     reports = Exporter(Bundle(model), checkpoints, ExportOptions(precisions, **options)).export(out)
     header = ("graph", "MB", "CPU ms", "same text", "accuracy", "drop", "noise", "parity")
     rows = [

@@ -28,10 +28,11 @@ from lpr.export.references import choose_references
 from lpr.export.writer import earlier_files, stored_file, write_bundle
 from lpr.runtime.arrays import Array
 from lpr.runtime.backends.onnx import Graph
-from lpr.runtime.bundle import DECODERS, TENSORRT_INT8, Bundle, Manifest, NetworkSpec
+from lpr.runtime.bundle import DECODERS, OWN_REGION, TENSORRT_INT8, Bundle, Manifest, NetworkSpec
 from lpr.runtime.errors import ModelError
 from lpr.runtime.io.images import load_grey
 from lpr.runtime.pipeline.crops import Pipeline
+from lpr.runtime.text.grammar import Grammar, as_stored, load_grammar
 from lpr.train.checkpoint import load_checkpoint
 from lpr.train.eager import eager_pipeline
 from lpr.train.networks import PlateNetwork
@@ -62,7 +63,8 @@ class ExportOptions:
     max_drop: float | None = None
     allow_worse: bool = False
     """Whether to export checkpoints that read clearly worse than the starting bundle's."""
-    region: str | None = "my"
+    region: str | None = OWN_REGION
+    """The bundle's default. OWN_REGION is a new recogniser's, or else the starting bundle's."""
     threads: int | None = None
 
 
@@ -76,7 +78,10 @@ class Exporter:
         self._earlier = {role: start.path(role, "checkpoint") for role in DECODERS}
         self._checkpoints = self._earlier | dict(checkpoints)
         self._networks = _load(self._checkpoints)
-        self._eager = self._in_eager(self._networks)
+        trained_for = self._networks["recognizer"].region if "recognizer" in checkpoints else None
+        own = trained_for or start.manifest.region
+        grammar = load_grammar(own if options.region == OWN_REGION else options.region)
+        self._eager = self._in_eager(self._networks, grammar)
         calibration = options.calibration or list(chain(*synthetic_pictures()))
         self._calibration = at_most(calibration, CALIBRATION_PICTURES)
         self._judged = at_most(options.data or calibration, PARITY_PICTURES)
@@ -112,6 +117,7 @@ class Exporter:
         settings = self._eager.settings
         manifest = Manifest(
             alphabet=self._eager.decoder.alphabet.characters,
+            region=as_stored(self._eager.decoder.grammar),
             row_threshold=settings.row_threshold,
             plate_cell_score=settings.plate_cell_score,
             crop_filter=settings.crop_filter,
@@ -122,15 +128,15 @@ class Exporter:
         write_bundle(out, manifest, contents)
         return reports
 
-    def _in_eager(self, networks: Mapping[str, PlateNetwork]) -> Pipeline:
-        pipeline = eager_pipeline(networks, self._options.region)
+    def _in_eager(self, networks: Mapping[str, PlateNetwork], grammar: Grammar | None) -> Pipeline:
+        pipeline = eager_pipeline(networks, grammar)
         return pipeline.with_settings(self._start.manifest.reader_settings())
 
     def _compare_with_start(self) -> None:
         """Before anything is written, since the new bundle may be about to replace that one."""
         if self._checkpoints == self._earlier:
             return
-        earlier = self._in_eager(_load(self._earlier))
+        earlier = self._in_eager(_load(self._earlier), self._eager.decoder.grammar)
         baseline = Baseline(earlier, self._judged, synthetic_pictures()[1])
         found = baseline.compare(self._expected, self._eager)
         log.info("against %s: %+.2f points", self._start.folder, -found.drop or 0)

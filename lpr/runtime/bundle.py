@@ -1,6 +1,7 @@
 """A bundle: a folder of ONNX graphs and checkpoints, described by manifest.json."""
 
 import hashlib
+import logging
 import os
 import re
 from pathlib import Path
@@ -12,10 +13,12 @@ from lpr.runtime.errors import ModelError
 from lpr.runtime.pipeline.crop_filter import CropFilter
 from lpr.runtime.settings import ReaderSettings
 from lpr.runtime.text import fixed_length
-from lpr.runtime.text.grammar import Grammar, Regions, load_grammar
+from lpr.runtime.text.alphabet import Alphabet
+from lpr.runtime.text.grammar import Grammar, Regions, StoredRegion, load_grammar
 
-FORMAT_VERSION = 2
-"""From 2, a network's output may end in flags, and EAST's cells may be 8 pixels a side."""
+FORMAT_VERSION = 3
+"""From 2, a network's output may end in flags, and EAST's cells may be 8 pixels a side.
+From 3, the manifest has a region."""
 MANIFEST = "manifest.json"
 BUILT_IN = Path(__file__).parent.parent / "models" / "default"
 DECODERS = {
@@ -27,8 +30,11 @@ DECODERS = {
 INPUT, OUTPUT = "images", "output"
 """The tensor names in every graph."""
 OWN_REGION = "auto"
+FIRST_REGION = StoredRegion("my")
+"""That of a bundle or a checkpoint which names none."""
 TENSORRT_INT8 = "int8-tensorrt"
 """Graphs are named by precision, but TensorRT needs another form of INT8 than a CPU does."""
+log = logging.getLogger(__name__)
 
 
 class _Record(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
@@ -57,6 +63,8 @@ class Manifest(_Record, frozen=True, kw_only=True):
     format_version: int = FORMAT_VERSION
     alphabet: str
     """The recogniser's characters, in class order."""
+    region: StoredRegion = FIRST_REGION
+    """Whose formats to prefer, unless the reader is given another."""
     row_threshold: float
     """This and the next two suit these weights. `ReaderSettings` explains them."""
     plate_cell_score: float = msgspec.field(name="plate_threshold")
@@ -135,7 +143,16 @@ class Bundle:
 
     def grammar(self, region: Regions | None) -> Grammar | None:
         """The formats of `region`, where OWN_REGION stands for those that these weights suit."""
-        return load_grammar("my" if region == OWN_REGION else region)
+        grammar = load_grammar(self.manifest.region if region == OWN_REGION else region)
+        if grammar and all(map(self._lacks, (entry.characters for entry in grammar.formats))):
+            log.warning(
+                "these weights cannot read %s, which the region has; lpr-train can teach them",
+                self._lacks(grammar.characters)[:40],
+            )
+        return grammar
+
+    def _lacks(self, characters: str) -> str:
+        return Alphabet(self.manifest.alphabet).unknown(characters)
 
     def has(self, kind: str) -> bool:
         return all(kind in spec.files for spec in self.manifest.networks.values())

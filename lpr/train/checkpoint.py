@@ -1,9 +1,10 @@
-"""A checkpoint: one safetensors file that carries its own architecture and alphabet."""
+"""A checkpoint: one safetensors file that carries its own architecture, alphabet and region."""
 
 import json
 from pathlib import Path
 from typing import Any
 
+import msgspec
 from safetensors import SafetensorError, safe_open
 from safetensors.torch import save
 from torch import Tensor
@@ -11,6 +12,7 @@ from torch import Tensor
 from lpr.runtime.bundle import DECODERS
 from lpr.runtime.errors import ModelError
 from lpr.runtime.io.files import write_atomically
+from lpr.runtime.text.grammar import StoredRegion
 from lpr.train.networks import ARCHITECTURES, PlateNetwork
 
 FORMAT_VERSION = 1
@@ -41,6 +43,7 @@ def save_checkpoint(network: PlateNetwork, path: Path, training: dict[str, Any])
     record = {
         "architecture": network.architecture,
         "settings": network.settings,
+        "region": msgspec.to_builtins(network.region),
         "training": training,
     }
     write_atomically(path, pack(network.state_dict(), record))
@@ -52,7 +55,8 @@ def load_checkpoint(path: Path, role: str) -> PlateNetwork:
     try:
         network = ARCHITECTURES[record["architecture"]](**record["settings"])
         network.load_state_dict(tensors)
-    except (KeyError, TypeError, RuntimeError) as error:
+        network.region = msgspec.convert(record.get("region"), StoredRegion | None)
+    except (KeyError, TypeError, RuntimeError, msgspec.ValidationError) as error:
         raise ModelError(f"{path}: holds no network that this release knows ({error!r})") from error
     if network.decoder not in DECODERS[role]:
         raise ModelError(f"{path}: {network.architecture} is not an architecture for {role}")

@@ -11,6 +11,7 @@ from lpr.runtime.cli.options import (
     EXISTING_PATH,
     NEW_FILE,
     Command,
+    plate_class_option,
     region_option,
     threads_option,
 )
@@ -20,7 +21,10 @@ from lpr.runtime.cli.options import (
 @click.argument("role", type=click.Choice(["recognizer", "rows", "plates"]))
 @click.option("--out", type=NEW_FILE, required=True, help="The checkpoint to write.")
 @click.option(
-    "--data", type=EXISTING_PATH, multiple=True, help="Labelled crops or frames: a CSV or a folder."
+    "--data",
+    type=EXISTING_PATH,
+    multiple=True,
+    help="Labelled crops or frames: a file or a folder.",
 )
 @click.option(
     "--val",
@@ -61,10 +65,17 @@ from lpr.runtime.cli.options import (
 @click.option(
     "--learning-rate",
     type=click.FloatRange(0, 1, min_open=True),
-    help="Default: with muon, 0.004 afresh and 0.0005 to fine-tune; else the paper's.",
+    help="Default: with muon, 0.004 afresh, 0.0012 anchored, 0.0005 not; else the paper's.",
+)
+@click.option(
+    "--anchor/--no-anchor",
+    default=True,
+    help="In fine-tuning a recogniser, hold it to what it read before.",
 )
 @click.option("--augment/--no-augment", default=True, help="Vary angle, framing, light and blur.")
-@click.option("--real-share", type=click.FloatRange(0, 1), default=0.35, help="Of each batch.")
+@click.option(
+    "--real-share", type=click.FloatRange(0, 1), help="Of each batch. [0.5 if anchored, else 0.35]"
+)
 @click.option(
     "--favour", multiple=True, help="Draw crops whose source starts so six times as often."
 )
@@ -78,6 +89,7 @@ from lpr.runtime.cli.options import (
 @click.option("--device", type=click.Choice(["auto", "cpu", "cuda"]), default="auto")
 @click.option("--workers", type=click.IntRange(0), default=0, help="Processes that draw batches.")
 @click.option("--overwrite", is_flag=True, help="Replace a finished checkpoint at --out.")
+@plate_class_option
 @region_option
 @threads_option
 def main(role: str, arch: str | None, out: Path, overwrite: bool, **options: Any) -> None:

@@ -1,7 +1,7 @@
 """The processes that train together under torchrun. Without it, there is just one."""
 
 import os
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import TypeVar
@@ -16,8 +16,8 @@ from lpr.train.networks import PlateNetwork
 T = TypeVar("T")
 
 
-class _Loss(nn.Module):
-    """DistributedDataParallel shares the gradients of `forward` only."""
+class OwnLoss(nn.Module):
+    """A network's loss as a module: DistributedDataParallel shares only `forward`'s gradients."""
 
     def __init__(self, network: PlateNetwork) -> None:
         super().__init__()
@@ -38,9 +38,9 @@ class DistributedContext:
         """Only the main process validates and writes, so the machines need no shared disk."""
         return self.rank == 0
 
-    def loss_of(self, network: PlateNetwork) -> Callable[[Tensor, Tensor, Tensor], Tensor]:
-        """The network's loss. Processes start from rank 0's weights, and average gradients."""
-        return DistributedDataParallel(_Loss(network)) if self.world_size > 1 else network.loss
+    def shared(self, loss: nn.Module) -> nn.Module:
+        """Processes start from rank 0's weights, and average their gradients."""
+        return DistributedDataParallel(loss) if self.world_size > 1 else loss
 
     def broadcast(self, value: T) -> T:
         """The main process's `value`, in every process."""

@@ -11,7 +11,7 @@ from lpr.runtime.errors import BackendError
 from lpr.runtime.pipeline.crops import Pipeline
 from lpr.runtime.pipeline.network import Network
 from lpr.runtime.text.alphabet import Alphabet
-from lpr.runtime.text.grammar import load_grammar
+from lpr.runtime.text.grammar import Grammar
 from lpr.train.checkpoint import load_checkpoint
 from lpr.train.networks import PlateNetwork
 
@@ -27,14 +27,14 @@ def as_network(module: PlateNetwork) -> Network:
     return Network(run, module.height, module.width)
 
 
-def eager_pipeline(networks: Mapping[str, PlateNetwork], region: str | None) -> Pipeline:
+def eager_pipeline(networks: Mapping[str, PlateNetwork], grammar: Grammar | None) -> Pipeline:
     """The pipeline over networks that are not in a bundle yet, given by role."""
     recognizer = networks["recognizer"]
     return Pipeline.assemble(
         {role: as_network(network) for role, network in networks.items()},
         Alphabet(recognizer.settings["alphabet"]),
         recognizer.decoder,
-        load_grammar(region),
+        grammar,
     )
 
 

@@ -3,9 +3,9 @@
 import json
 import logging
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import cv2
 import torch
@@ -13,9 +13,13 @@ import torch
 from lpr.dataset.labels import LabelledCrop, hold_out
 from lpr.dataset.loading import load_crops, load_frames
 from lpr.dataset.pictures import at_most
-from lpr.runtime.bundle import Bundle
+from lpr.runtime.bundle import FIRST_REGION, OWN_REGION, Bundle
 from lpr.runtime.errors import ModelError
 from lpr.runtime.text import fixed_length
+from lpr.runtime.text.alphabet import LATIN, Alphabet
+from lpr.runtime.text.grammar import Grammar, as_stored, load_grammar
+from lpr.train import adapting
+from lpr.train.anchoring import AnchoredLoss, RehearsingBatches
 from lpr.train.checkpoint import load_checkpoint
 from lpr.train.data.batches import Batches
 from lpr.train.data.patches import load_patches
@@ -24,11 +28,12 @@ from lpr.train.data.scenes import SceneBatches
 from lpr.train.data.synthetic.backdrops import Backdrops
 from lpr.train.data.synthetic.generator import Generator
 from lpr.train.data.synthetic.lettering import FONT_FOLDERS, Lettering
-from lpr.train.distributed import init_distributed
+from lpr.train.distributed import DistributedContext, init_distributed
 from lpr.train.eager import as_network, eager_pipeline
-from lpr.train.loop import Trainer, Validator, resume_path
+from lpr.train.loop import AnyBatches, Trainer, Validator, recipe_begun, resume_path
 from lpr.train.networks import ARCHITECTURES, PlateNetwork
 from lpr.train.networks.convnet import ConvNet, ConvNetRnn
+from lpr.train.networks.crnn import Crnn
 from lpr.train.networks.east import FOR_FRAMES
 from lpr.train.schedule import Schedule
 from lpr.train.validation import ValidationResult, validate_boxes, validate_reads
@@ -37,9 +42,22 @@ _FREE_TO_CHANGE = ("out", "check_every", "keep_last", "device", "workers", "thre
 _TOLERANCE = {"rows": 1, "recognizer": 2}
 """Edits between read and label at which derived rows are still trusted. Near misses teach the
 recogniser most, but may mean that a row's end was cut off."""
+_ANCHORED_TOLERANCE = 4
+"""The labels are corrected ones, and the worst reads are what the run is for."""
+_FIXED_LENGTH_HOME_SHARE = 0.97
+"""Each layout must be learnt by heart, so few others are drawn."""
+_REAL_SHARE = {True: 0.5, False: 0.35}
+"""By whether the run is anchored. If not, synthetic plates are all that stops it forgetting."""
 _PASTED_CROPS = 600
 """Besides the favoured ones, the most real crops that are set into the finder's scenes."""
 log = logging.getLogger(__name__)
+
+
+class _Lesson(NamedTuple):
+    batches: AnyBatches
+    validate: Validator | None
+    loss: torch.nn.Module | None = None
+    """In place of the network's own."""
 
 
 @dataclass(frozen=True)
@@ -62,8 +80,9 @@ class Job:
     batch_size: int
     optimizer: str
     learning_rate: float | None
+    anchor: bool
     augment: bool
-    real_share: float
+    real_share: float | None
     favour: Sequence[str]
     scenes: Path | None
     fonts: Sequence[Path]
@@ -72,6 +91,7 @@ class Job:
     seed: int
     device: str
     workers: int
+    plate_classes: Sequence[str]
     region: str | None
     threads: int | None
 
@@ -84,17 +104,35 @@ class Job:
         torch.manual_seed(self.seed)
         with init_distributed(self.device) as ddp:
             network = self._network()
-            network.to(ddp.device, memory_format=torch.channels_last)  # type: ignore[call-overload]
-            rate = self.learning_rate or Schedule.usual_rate(self.optimizer, bool(self.arch))
-            schedule = Schedule(self.steps, self.check_every, self.optimizer, rate, self.keep_last)
-            trainer = Trainer(network, schedule, ddp, self.out, self._recipe(ddp.world_size))
-            if self.role == "plates":
-                trainer.run(*self._for_frames(), self.workers)
-            else:
-                trainer.run(*self._for_crops(network), self.workers)
+            begun = ddp.broadcast(recipe_begun(self.out) if ddp.is_main else None)
+            trainer = self._settled(network, begun)._train(network, ddp)
         if not trainer.first or not trainer.best:
             return [f"{self.out}: not validated"] if ddp.is_main else []
         return [f"before: {trainer.first.summary}", f"after:  {trainer.best.summary}"]
+
+    def _settled(self, network: PlateNetwork, begun: dict[str, Any] | None) -> "Job":
+        """With the options that depend on others filled in. A run goes on as it was `begun`."""
+        anchor, region = self.anchor and not self.arch and isinstance(network, Crnn), self.region
+        if begun and "anchor" not in begun:  # up to release 0.3.0
+            anchor, region = False, FIRST_REGION.name if region == OWN_REGION else region
+        share = _REAL_SHARE[anchor] if self.real_share is None else self.real_share
+        return replace(self, anchor=anchor, region=region, real_share=share)
+
+    def _train(self, network: PlateNetwork, ddp: DistributedContext) -> Trainer:
+        lesson = self._for_frames() if self.role == "plates" else self._for_crops(network)
+        (lesson.loss or network).to(ddp.device, memory_format=torch.channels_last)  # type: ignore[call-overload]
+        usual = Schedule.usual_rate(self.optimizer, bool(self.arch), self.anchor)
+        schedule = Schedule(
+            self.steps,
+            self.check_every,
+            self.optimizer,
+            self.learning_rate or usual,
+            self.keep_last,
+        )
+        recipe = self._recipe(ddp.world_size)
+        trainer = Trainer(network, schedule, ddp, self.out, recipe, lesson.loss)
+        trainer.run(lesson.batches, lesson.validate, self.workers)
+        return trainer
 
     def _network(self) -> PlateNetwork:
         if self.cnn:
@@ -116,55 +154,100 @@ class Job:
             settings["width"], settings["height"] = self.input_size
         return ARCHITECTURES[self.arch](**settings)
 
-    def _for_crops(self, network: PlateNetwork) -> tuple[Batches, Validator | None]:
-        crops = [crop for path in self.data for crop in load_crops(path)]
-        held_out = [crop for path in self.val for crop in load_crops(path)]
+    def _for_crops(self, network: PlateNetwork) -> _Lesson:
+        """It gives a recogniser its region and its new characters."""
+        crops = [crop for path in self.data for crop in load_crops(path, self.plate_classes)]
+        held_out = [crop for path in self.val for crop in load_crops(path, self.plate_classes)]
         if crops and not held_out:
             crops, held_out = hold_out(crops, lambda crop: crop.text)
             log.info("holding out %d crops, by plate number, to validate on", len(held_out))
-        generator, real = self._generator(), None
         if network.decoder == fixed_length.KIND:
-            # Each layout must be learnt by heart, so draw few others.
-            crops, generator.home_share = _fit_fixed_length(crops), 0.97
-        given = {role: self._load(role) for role in _TOLERANCE} if held_out else {}
-        if crops:
-            teacher = eager_pipeline(given, self.region)
-            if teacher.decoder.kind == fixed_length.KIND:  # which does not tell rows apart
-                built_in = load_checkpoint(Bundle().path("recognizer", "checkpoint"), "recognizer")
-                teacher = eager_pipeline(given | {"recognizer": built_in}, self.region)
-            real = RealPlates(crops, teacher, _TOLERANCE[self.role], self.favour)
-            for typeface in real.typefaces:
-                generator.lettering.add_real(typeface)
+            crops = _fit_fixed_length(crops)
+        given = {role: self._load(role) for role in _TOLERANCE}
+        start, texts = given["recognizer"], [crop.text for crop in crops]
+        known = load_grammar(start.region or Bundle().manifest.region)
+        region = grammar = known if self.region == OWN_REGION else load_grammar(self.region)
+        if self.anchor and self.region == OWN_REGION:
+            grammar = adapting.with_layouts_of(texts, known)
+        generator = self._generator_for(network, start, texts, region)
+        if self.role == "recognizer":
+            network.region = as_stored(grammar)
+        real = self._real(crops, given, grammar) if crops else None
+        for typeface in real.typefaces if real else ():
+            generator.lettering.add_real(typeface)
         batches = Batches(
-            network, generator, real, self.real_share, self.batch_size, self.seed, self.augment
+            network, generator, real, self.real_share or 0, self.batch_size, self.seed, self.augment
         )
 
         def validate(candidate: PlateNetwork) -> ValidationResult:
-            return validate_reads(
-                eager_pipeline(given | {self.role: candidate}, self.region), held_out
-            )
+            return validate_reads(eager_pipeline(given | {self.role: candidate}, grammar), held_out)
 
-        return batches, validate if held_out else None
+        lesson = _Lesson(batches, validate if held_out else None)
+        if not self.anchor:
+            return lesson
+        assert isinstance(network, Crnn) and isinstance(start, Crnn)
+        formats = adapting.formats_to_draw(known, (), Alphabet(start.settings["alphabet"]))
+        rehearsed = Generator(generator.lettering, generator.backdrops, formats)
+        rehearsing = RehearsingBatches.around(batches, rehearsed)
+        return lesson._replace(batches=rehearsing, loss=AnchoredLoss(network, start))
 
-    def _for_frames(self) -> tuple[SceneBatches, Validator]:
-        frames = [frame for path in self.data for frame in load_frames(path)]
-        held_out = [frame for path in self.val for frame in load_frames(path)]
+    def _generator_for(
+        self, network: PlateNetwork, start: PlateNetwork, texts: list[str], region: Grammar | None
+    ) -> Generator:
+        """A recogniser is first given the characters of the labels and the region that it lacks."""
+        lettering, learns = self._lettering(), self.role == "recognizer"
+        known = Alphabet((network if learns else start).settings["alphabet"])
+        new = adapting.characters_to_learn(known, texts, region, lettering)
+        if learns:
+            adapting.add_characters(network, new)
+        # A run from many countries' plates must not learn their layouts, but new letters need one.
+        imitated = [text for text in texts if self.anchor or not text.isascii()]
+        formats = adapting.formats_to_draw(region, imitated, Alphabet(known.characters + new))
+        generator = Generator(lettering, self._backdrops(), formats)
+        if network.decoder == fixed_length.KIND:
+            generator.home_share = _FIXED_LENGTH_HOME_SHARE
+        return generator
+
+    def _real(
+        self,
+        crops: Sequence[LabelledCrop],
+        given: dict[str, PlateNetwork],
+        grammar: Grammar | None,
+    ) -> RealPlates:
+        if given["recognizer"].decoder == fixed_length.KIND:  # which does not tell rows apart
+            built_in = load_checkpoint(Bundle().path("recognizer", "checkpoint"), "recognizer")
+            given = given | {"recognizer": built_in}
+        tolerance = _ANCHORED_TOLERANCE if self.anchor else _TOLERANCE[self.role]
+        return RealPlates(crops, eager_pipeline(given, grammar), tolerance, self.favour)
+
+    def _for_frames(self) -> _Lesson:
+        frames = [frame for path in self.data for frame in load_frames(path, self.plate_classes)]
+        held_out = [frame for path in self.val for frame in load_frames(path, self.plate_classes)]
         if not held_out:
             frames, held_out = hold_out(
                 frames,
                 lambda frame: "".join(plate.text for plate in frame.plates) or frame.path.name,
             )
-        labelled = [crop for crop in (load_crops(self.crops) if self.crops else ()) if crop.text]
+        labelled = [
+            crop
+            for crop in (load_crops(self.crops, self.plate_classes) if self.crops else ())
+            if crop.text
+        ]
         favoured = [crop for crop in labelled if crop.source.startswith(tuple(self.favour))]
         crops = [load_small(crop) for crop in favoured + at_most(labelled, _PASTED_CROPS)]
-        batches = SceneBatches(
-            frames, crops, self._generator(), self.favour, self.batch_size, self.seed
+        grammar, lettering = Bundle().grammar(self.region), self._lettering()
+        lettering.add_characters(LATIN.unknown(grammar.characters) if grammar else "")
+        generator = Generator(lettering, self._backdrops(), grammar.formats if grammar else ())
+        return _Lesson(
+            SceneBatches(frames, crops, generator, self.favour, self.batch_size, self.seed),
+            lambda candidate: validate_boxes(as_network(candidate), held_out),
         )
-        return batches, lambda candidate: validate_boxes(as_network(candidate), held_out)
 
-    def _generator(self) -> Generator:
-        backdrops = Backdrops(load_patches(self.scenes) if self.scenes else ())
-        return Generator(Lettering(self.fonts or FONT_FOLDERS), backdrops, self.region)
+    def _lettering(self) -> Lettering:
+        return Lettering(self.fonts or FONT_FOLDERS)
+
+    def _backdrops(self) -> Backdrops:
+        return Backdrops(load_patches(self.scenes, self.plate_classes) if self.scenes else ())
 
     def _load(self, role: str) -> PlateNetwork:
         path = getattr(self, role) or Bundle().path(role, "checkpoint")

@@ -13,20 +13,27 @@ from tqdm import tqdm
 
 from lpr.runtime.errors import ModelError
 from lpr.runtime.io.files import write_atomically
+from lpr.train.anchoring import RehearsingBatches
 from lpr.train.checkpoint import pack, save_checkpoint, unpack
 from lpr.train.data.batches import Batches
 from lpr.train.data.scenes import SceneBatches
-from lpr.train.distributed import DistributedContext
+from lpr.train.distributed import DistributedContext, OwnLoss
 from lpr.train.networks import PlateNetwork
 from lpr.train.schedule import Schedule
 from lpr.train.validation import ValidationResult
 
+AnyBatches = Batches | RehearsingBatches | SceneBatches
 Validator = Callable[[PlateNetwork], ValidationResult]
 log = logging.getLogger(__name__)
 
 
 def resume_path(out: Path) -> Path:
     return out.with_name(out.name + ".resume")
+
+
+def recipe_begun(out: Path) -> dict[str, Any] | None:
+    """The options of the run that was cut short while it wrote `out`, if one was."""
+    return unpack(resume_path(out))[1]["recipe"] if resume_path(out).exists() else None
 
 
 def _has_bfloat16(device: torch.device) -> bool:
@@ -46,7 +53,9 @@ class Trainer:
         ddp: DistributedContext,
         out: Path,
         recipe: dict[str, Any],
+        loss: torch.nn.Module | None = None,
     ) -> None:
+        """`loss` takes a batch, and holds `network`. By default it is the network's own."""
         self.network, self.schedule, self.ddp = network, schedule, ddp
         self.out, self.recipe = out, recipe
         decay = 1 - 1 / min(max(schedule.steps / 25, 1), 500)
@@ -62,11 +71,9 @@ class Trainer:
         self.step = ddp.broadcast(self.step)
         for optimizer in self.optimizers:
             optimizer.load_state_dict(ddp.broadcast(optimizer.state_dict()))
-        self._loss = ddp.loss_of(network)
+        self._loss = ddp.shared(loss or OwnLoss(network))
 
-    def run(
-        self, batches: Batches | SceneBatches, validate: Validator | None, workers: int
-    ) -> None:
+    def run(self, batches: AnyBatches, validate: Validator | None, workers: int) -> None:
         """Without `validate`, the last checkpoint is the one kept."""
         steps, ddp = self.schedule.steps, self.ddp
         own = range(self.step * ddp.world_size + ddp.rank, steps * ddp.world_size, ddp.world_size)
@@ -75,7 +82,7 @@ class Trainer:
             self._check(validate)
             self.first = self.best
             self._save_progress()
-        self.network.train()
+        self._loss.train()
         mean_loss = None
         bar = tqdm(
             loader,
@@ -137,7 +144,9 @@ class Trainer:
         path = resume_path(self.out)
         tensors, record = unpack(path)
         changed = [
-            name for name, value in self.recipe.items() if record["recipe"].get(name) != value
+            name
+            for name, value in self.recipe.items()
+            if record["recipe"].get(name, value) != value
         ]
         if changed:
             raise ModelError(

@@ -21,8 +21,9 @@ class Schedule:
     """For a run that teaches what validation does not measure, such as hidden plates."""
 
     @staticmethod
-    def usual_rate(method: str, afresh: bool) -> float:
-        return _PAPERS_RATES.get(method, 0.004 if afresh else 0.0005)
+    def usual_rate(method: str, afresh: bool, anchored: bool = False) -> float:
+        """An anchored network cannot drift, so it may learn faster."""
+        return _PAPERS_RATES.get(method, 0.004 if afresh else 0.0012 if anchored else 0.0005)
 
     def optimizers(self, network: nn.Module) -> list[optim.Optimizer]:
         named = {name: p for name, p in network.named_parameters() if p.requires_grad}

@@ -27,11 +27,17 @@ def sets(street, tmp_path_factory):
         cv2.imwrite(str(frames / f"{number}.png"), street([(number, 320, 220, 130)])[0])
         lines.append(f"{number}.png,255,205,130,30,{number}")
     (frames / "labels.csv").write_text("\n".join(lines))
+    bare = {name: tmp_path_factory.mktemp(name) for name in ("crops", "frames")}
+    for name, folder in (("crops", SAMPLES), ("frames", frames)):
+        for picture in sorted(folder.glob("*g")):
+            shutil.copy(picture, bare[name])
+        # One name that is no plate's, and the others are not taken for labels either.
+        shutil.copy(picture, bare[name] / "other.jpg")
     options = {
         "labelled crops": ("--data", LABELS),
-        "crops": ("--data", SAMPLES, "--crop"),
+        "crops": ("--data", bare["crops"], "--crop"),
         "labelled frames": ("--data", frames / "labels.csv"),
-        "frames": ("--data", frames),
+        "frames": ("--data", bare["frames"]),
     }
     for name, data in options.items():
         result = run(main, "parity", *data, *INT8, "--save-reads", saved / name)
@@ -82,9 +88,9 @@ def test_the_report_says_what_was_tested_and_how_finely(parity, sets, name, find
 def test_pictures_with_no_plate_test_nothing_unless_labelled_so(parity, bundle_copy, tmp_path):
     (folder := tmp_path / "walls").mkdir()
     cv2.imwrite(str(folder / "wall.png"), np.full((200, 300), 90, "uint8"))
-    (labels := folder / "labels.csv").write_text("image_path,x,y,w,h\nwall.png,,,,")
     result, _ = parity("--data", folder, *INT8)
     assert result.exit_code == 1 and "could not be tested" in result.stdout
+    (labels := folder / "labels.csv").write_text("image_path,x,y,w,h\nwall.png,,,,")
     assert parity("--data", labels, *INT8)[0].exit_code == 0
     damage.dead(bundle_copy, "rows")
     assert parity("--data", labels, *INT8, "--model", bundle_copy)[0].exit_code == 1
@@ -93,6 +99,12 @@ def test_pictures_with_no_plate_test_nothing_unless_labelled_so(parity, bundle_c
 def test_min_accuracy_needs_labels(parity, sets):
     result, _ = parity(*sets["crops"], "--min-accuracy", 50)
     assert result.exit_code == 2 and "needs labels" in result.stderr
+
+
+def test_reads_that_were_saved_without_a_folders_labels_still_gate(parity, tmp_path):
+    folder = shutil.copytree(SAMPLES, tmp_path / "crops", ignore=shutil.ignore_patterns("*.csv"))
+    assert parity("--data", folder, *INT8, "--save-reads", tmp_path / "reads")[0].exit_code == 0
+    assert parity("--data", SAMPLES, *INT8, "--reference", tmp_path / "reads")[0].exit_code == 0
 
 
 def test_saved_reads_of_format_1_still_gate(parity, sets, bundle_copy, tmp_path):
@@ -149,6 +161,7 @@ def test_a_candidate_may_be_written_elsewhere_and_loosely(candidate):
 )
 def test_a_candidate_that_loses_misreads_or_invents_fails(candidate, sets, name, change):
     *lines, last = true_lines()
+    lines += [last | {"source": "other.jpg"}] * (name == "crops")
     result, _ = candidate([*lines, last | {"plates": change(last["plates"])}], sets[name])
     assert result.exit_code == 1 and last["source"] in result.stdout
 

@@ -30,7 +30,9 @@ def test_label_files_as_people_save_them(table, tmp_path, text):
     assert load_crops(table(text)) == [LabelledCrop(tmp_path / "in" / "a.jpg", "WXY1234")]
 
 
-@pytest.mark.parametrize("text", ["1E5", "0123", "NA", ""])
+@pytest.mark.parametrize(
+    "text", ["1E5", "0123", "NA", "", "MÜ12", "京A12345", "1กข1234", "А123ВС77"]
+)
 def test_plates_that_look_like_numbers_or_blanks(table, text):
     assert load_crops(table(f"image_path,plate_text\nin/a.jpg,{text}"))[0].text == text
 
@@ -38,10 +40,10 @@ def test_plates_that_look_like_numbers_or_blanks(table, text):
 @pytest.mark.parametrize(
     ("text", "cause"),
     [
-        ("file,text\nin/a.jpg,A1", "no header row"),
+        ("where,what\nin/a.jpg,A1", "no header row"),
         ("image_path,plate_text\n", "no rows"),
         ("image_path,plate_text\n\nin/b.jpg,A1", r"csv:3: no image 'in/b.jpg'"),
-        ("image_path,plate_text\nin/a.jpg,MÜ12", "csv:2: 'Ü'"),
+        ("image_path,plate_text\nin/a.jpg,M&12", "csv:2: '&'"),
         ("image_path,plate_text\nin/a.jpg,1.00E+05", "spreadsheet"),
         ("image_path,plate_text\nin/a.jpg,Mar-20", "spreadsheet"),
         ("image_path,plate_text\nin/a.jpg,WXY 1234 or maybe WXY 1284", "give one plate"),

@@ -20,7 +20,7 @@ def test_a_changed_or_missing_file_is_refused(bundle_copy):
 @pytest.mark.parametrize(
     ("change", "cause"),
     [
-        (lambda m: m.update(format_version=3, networks=7), "format 3 is newer"),
+        (lambda m: m.update(format_version=99, networks=7), "format 99 is newer"),
         (lambda m: m.pop("alphabet"), "damaged manifest"),
         (lambda m: m["networks"].pop("plates"), "no plates network"),
         (lambda m: m["crop_filter"].update(margin_x="wide"), "crop_filter.margin_x"),
@@ -37,6 +37,5 @@ def test_a_wrong_manifest_is_refused(bundle_copy, change, cause):
 
 def test_a_manifest_is_written_as_it_was_read():
     bundle = Bundle()
-    assert json.loads(bundle.manifest.to_json()) == json.loads(
-        (bundle.folder / MANIFEST).read_bytes()
-    )
+    stored = json.loads((bundle.folder / MANIFEST).read_bytes())
+    assert json.loads(bundle.manifest.to_json()) == {"region": {"name": "my"}} | stored

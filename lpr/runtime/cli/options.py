@@ -10,6 +10,7 @@ import click
 
 from lpr.runtime.backends.base import PRECISIONS
 from lpr.runtime.backends.registry import REGISTRY
+from lpr.runtime.bundle import OWN_REGION
 from lpr.runtime.errors import DataError, LprError
 from lpr.runtime.text.grammar import load_grammar
 
@@ -30,6 +31,8 @@ _OPTIONAL = {
     "flask",
     "waitress",
     "prometheus_client",
+    "tomli",
+    "yaml",
 }
 
 
@@ -75,17 +78,25 @@ class CommaSeparated(click.ParamType):
 
 def _region(_context: click.Context, _option: click.Parameter, value: str) -> str | None:
     try:
-        return value if load_grammar(value) else None
+        return value if value == OWN_REGION or load_grammar(value) else None
     except DataError as error:
         raise click.BadParameter(str(error)) from error
 
 
 region_option = click.option(
     "--region",
-    default="my",
+    default=OWN_REGION,
     show_default=True,
     callback=_region,
-    help="Whose plate formats to prefer: names such as my,sg, region files, or none.",
+    help="Whose plate formats to prefer: names such as my,sg, region files, none, or auto for the"
+    " weights' own.",
+)
+plate_class_option = click.option(
+    "--plate-class",
+    "plate_classes",
+    multiple=True,
+    metavar="NAME",
+    help="In labels with several classes, that of the plates, if its name does not tell.",
 )
 threads_option = click.option(
     "--threads", type=click.IntRange(1, 256), help="CPU threads to compute with."

@@ -26,6 +26,7 @@ from lpr.runtime.cli.picture_keeper import PictureKeeper
 from lpr.runtime.cli.watch import report_losses, watch
 from lpr.runtime.errors import ImageError, SourceError
 from lpr.runtime.io import images
+from lpr.runtime.io.crop_writer import CropWriter
 from lpr.runtime.io.tables import printable
 from lpr.runtime.parallel import usable_cores
 from lpr.runtime.pipeline.boxes import Box
@@ -148,7 +149,8 @@ def main(
     cores = options["workers"] = options.pop("threads") or usable_cores()
     with PlateReader(threads=1, **{name: options.pop(name) for name in _READER_OPTIONS}) as reader:
         delivery = DeliverySettings(timeout=webhook_timeout)
-        watcher = None
+        watcher, folder = None, options["save_crops"]
+        options["save_crops"] = folder and CropWriter(folder)  # one label file for the whole run
         if videos:  # made first, so that a wrong list or URL is refused before any work
             watcher = Watcher(videos, reader, send_to=receivers, delivery=delivery, **options)
         form, succeeded = FORMATS[form_name](), True
@@ -156,7 +158,9 @@ def main(
         if files or errors:
             sys.stdout.write(header)
             reads = read_files(reader, files, crop, top_k, options["roi"], cores)
-            keeper = PictureKeeper(options["annotate"], options["save_crops"], crop)
+            keeper = PictureKeeper(
+                reader, options["annotate"], options["save_crops"], crop, options["roi"]
+            )
             header, outcomes = "", chain(errors, reads)
             succeeded = _write_pictures(outcomes, form, keeper, options["min_confidence"])
         if watcher:
@@ -187,7 +191,8 @@ def _write_pictures(
         else:
             plates = [plate for plate in result if plate.confidence >= min_confidence]
             sys.stdout.write(form.plates(source, plates))
-            keeper.keep(source, plates)
+            keeper.keep(source, result, min_confidence)
+    keeper.close()
     sys.stdout.flush()
     return not (report_losses(keeper.losses.counts()) or failed)
 

@@ -7,12 +7,13 @@ from pathlib import Path
 import cv2
 
 from lpr.runtime.arrays import Array
+from lpr.runtime.io.captions import draw_caption
 from lpr.runtime.io.files import Folder, name_for_opencv
 from lpr.runtime.io.tables import printable
 from lpr.runtime.pipeline.preprocess import shrink
 from lpr.runtime.results import Plate
 
-_GREEN, _BLACK = (80, 230, 80), (0, 0, 0)
+_GREEN = (80, 230, 80)
 
 
 def as_base64(pixels: Array, longest_side: int) -> str:
@@ -29,15 +30,12 @@ def draw_plates(pixels: Array, plates: Sequence[Plate]) -> Array:
     for plate in plates:
         x0, y0, x1, y1 = plate.box
         label = f"{plate.text} {plate.confidence:.2f}" + ("" if plate.whole else " partial")
-        (width, height), descent = cv2.getTextSize(
-            label, cv2.FONT_HERSHEY_SIMPLEX, scale, thickness
-        )
-        x, y = max(min(x0, drawn.shape[1] - width), 0), max(y0 - descent, height)
         cv2.rectangle(drawn, (x0, y0), (x1, y1), _GREEN, thickness)
-        cv2.rectangle(drawn, (x, y - height - 2), (x + width, y + descent), _GREEN, -1)
-        cv2.putText(
-            drawn, label, (x, y), cv2.FONT_HERSHEY_SIMPLEX, scale, _BLACK, thickness, cv2.LINE_AA
-        )
+        ink = draw_caption(label, scale)[: len(drawn), : drawn.shape[1], None]
+        height, width = ink.shape[:2]
+        x = max(min(x0, drawn.shape[1] - width), 0)
+        y = max(min(y0, len(drawn)) - height, 0)
+        drawn[y : y + height, x : x + width] = (1 - ink / 255) * _GREEN
     return drawn
 
 

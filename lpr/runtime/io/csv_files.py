@@ -3,12 +3,14 @@
 import csv
 import io
 import re
+import unicodedata
 from collections.abc import Iterator, Sequence
+from itertools import filterfalse
 from pathlib import Path
 
 from lpr.runtime.errors import DataError
 from lpr.runtime.io.tables import printable
-from lpr.runtime.text.alphabet import LATIN, Alphabet
+from lpr.runtime.text.alphabet import LATIN, Alphabet, in_capitals, is_readable
 
 MAX_LENGTH = 16
 _DELIMITERS = ",;\t|"
@@ -18,9 +20,15 @@ _NOT_KEPT = re.compile(
 )
 """Formulas, numbers that lose digits, and dates: MAR2020 is a plate from Melaka."""
 _SPOILT = re.compile(rf"\d([.,]\d+)?[Ee]\+\d+|{_MONTH}-\d\d|\d\d?-{_MONTH}")
+_IGNORED = re.compile(r"^'|[\s.·•・/\u2010-\u2015\u2212\u200b-\u200f\ufeff-]")
+"""Separators, and the invisible characters that come with pasted text."""
+_LIKE_LATIN = re.compile("[АВЕІЈКМНОРСЅТУХΑΒΕΖΗΙΚΜΝΟΡΤΥΧ]")
+"""Cyrillic and Greek capitals that are printed as Latin ones are."""
+_MISREAD_UTF8 = re.compile("Ã[\u0152\u0153\u0160\u0161\u0178\u017d\u017e\u2013\u2014·]")
+"""What Windows makes of Ü, Ö and their like, where the result has only letters and separators."""
 
 
-def _column_name(cell: str) -> str:
+def column_name(cell: str) -> str:
     return re.sub(r"[\s-]+", "_", cell.strip().lower())
 
 
@@ -41,7 +49,7 @@ def read_table(path: Path, required: Sequence[str]) -> Iterator[tuple[int, dict[
         reader = csv.reader(lines[start:], delimiter=delimiter, skipinitialspace=True, strict=True)
         for cells in reader:
             line, cells = start + reader.line_num, [cell.strip() for cell in cells]
-            if not any(cells) or list(map(_column_name, cells)) == header:
+            if not any(cells) or list(map(column_name, cells)) == header:
                 continue
             if any(cells[len(header) :]) or not set(required) <= set(header[: len(cells)]):
                 raise DataError(
@@ -52,32 +60,65 @@ def read_table(path: Path, required: Sequence[str]) -> Iterator[tuple[int, dict[
         raise DataError(f"{path}: not valid CSV ({error})") from error
 
 
+def read_header(path: Path, any_of: Sequence[str]) -> list[str]:
+    """The columns of the first row that has one of these among several."""
+    for _, _, header in _possible_headers(read_lines(path)):
+        if header[1:] and set(any_of) & set(header):
+            return header
+    raise DataError(f"{path}: no header row with {any_of[0]} and other columns")
+
+
+def _possible_headers(lines: list[str]) -> Iterator[tuple[int, str, list[str]]]:
+    for number, line in enumerate(lines[:50], 1):
+        for delimiter in _DELIMITERS:
+            # Cut short, since the csv module refuses a very long field.
+            cut = line[: csv.field_size_limit()]
+            cells = next(csv.reader([cut], delimiter=delimiter, skipinitialspace=True), [])
+            yield number, delimiter, list(map(column_name, cells))
+
+
 def _find_header(
     path: Path, lines: list[str], required: Sequence[str]
 ) -> tuple[int, str, list[str]]:
-    for number, line in enumerate(lines[:50], 1):
-        for delimiter in _DELIMITERS:
-            cells = next(csv.reader([line], delimiter=delimiter, skipinitialspace=True))
-            header = list(map(_column_name, cells))
-            if set(required) <= set(header):
-                for name in required:
-                    if header.count(name) > 1:
-                        raise DataError(f"{path}:{number}: two columns are called {name}")
-                return number, delimiter, header
+    for number, delimiter, header in _possible_headers(lines):
+        if set(required) <= set(header):
+            for name in required:
+                if header.count(name) > 1:
+                    raise DataError(f"{path}:{number}: two columns are called {name}")
+            return number, delimiter, header
     raise DataError(f"{path}: no header row with the columns {', '.join(required)}")
 
 
-def plate_text(file: Path, line: int | None, cell: str, alphabet: Alphabet = LATIN) -> str:
-    """A plate as someone typed it, in the form that the reader gives."""
+def plate_text(
+    file: Path | str, line: int | None, cell: str, alphabet: Alphabet | None = LATIN
+) -> str:
+    """A plate as someone typed it, in the form that the reader gives.
+
+    With no `alphabet`, it may be in any script.
+    """
     place = f"{file}:{line}" if line else file
     if _SPOILT.fullmatch(cell):
         raise DataError(f"{place}: a spreadsheet turned the plate into {cell}; put ' before it")
-    text = re.sub(r"^'|[\s.·/\u2010-\u2015-]", "", cell)
-    if stray := alphabet.first_unknown(text):
+    text = _IGNORED.sub("", in_capitals(cell))
+    if alphabet and (stray := alphabet.first_unknown(text)):
         raise DataError(f"{place}: {stray!r} in {cell!r} is not {alphabet}")
+    if not (text.isascii() and text.isalnum()):
+        _check_script(place, cell, text)
     if len(text) > MAX_LENGTH:
         raise DataError(f"{place}: {cell[:40]!r} is past {MAX_LENGTH} characters; give one plate")
-    return alphabet.normalise(text)
+    return text
+
+
+def _check_script(place: str | Path, cell: str, text: str) -> None:
+    if stray := next(filterfalse(is_readable, text), None):
+        raise DataError(f"{place}: {stray!r} in {cell!r} is no letter or digit")
+    if (twin := _LIKE_LATIN.search(text)) and re.search("[A-Z]", text):
+        raise DataError(
+            f"{place}: {cell!r} has both Latin letters and {unicodedata.name(twin[0])}, which are"
+            " easily taken for each other; type it in one script"
+        )
+    if _MISREAD_UTF8.search(cell):
+        raise DataError(f"{place}: {cell!r} is UTF-8 that was opened as another encoding")
 
 
 def as_cell(value: object) -> object:

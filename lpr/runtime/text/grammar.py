@@ -1,17 +1,18 @@
 """A region's plate formats, read from a data file."""
 
-import json
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
 from itertools import combinations
 from pathlib import Path
+from typing import Annotated
+
+import msgspec
 
 from lpr.runtime.errors import DataError
-from lpr.runtime.text.patterns import MOST_LAYOUTS, count_layouts
+from lpr.runtime.text.patterns import as_regex, characters_of, parse
 
 REGIONS = Path(__file__).parent / "regions"
-_SEPARATORS = re.compile(r"[ /]|-(?![^\[]*\])|\\\.")
+NO_REGION = "none"
 _LOOK_ALIKE = {"O": "0", "0": "O", "I": "1", "1": "I"}
 _MOST_SWAPS = 3
 """A text that needs more to fit is likelier in another format, and the search grows as a power."""
@@ -19,27 +20,62 @@ _MOST_SWAPS = 3
 Regions = str | Path | Sequence[str | Path]
 
 
-@dataclass(frozen=True)
-class Format:
-    """A regular expression for the plate as printed, and how often to draw it in training."""
+class Format(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
+    """A pattern for the plate as printed, and in which colours and how often training draws it."""
 
     pattern: str
     kind: str = "ordinary"
-    share: float = 1.0
+    share: Annotated[float, msgspec.Meta(ge=0, le=1e12)] = 1.0
+
+    def __post_init__(self) -> None:
+        try:
+            parse(self.pattern)
+        except ValueError as error:
+            raise ValueError(f"in the pattern {self.pattern}: {error}") from None
+
+    @property
+    def characters(self) -> str:
+        return characters_of(parse(self.pattern))
+
+
+class StoredRegion(msgspec.Struct, frozen=True, forbid_unknown_fields=True, omit_defaults=True):
+    """A region as checkpoints and bundles carry it, so that they need no region file."""
+
+    name: str
+    """Built-in names or files' names, with commas between; or NO_REGION."""
+    formats: tuple[Format, ...] = ()
+    """Empty if all the names are built in: those formats improve with each release."""
+
+
+class _RegionFile(msgspec.Struct):
+    formats: list[Format] = []
+    includes: list[str] = []
 
 
 class Grammar:
     """Tells whether a read has one of the formats of a region, or of several."""
 
-    def __init__(self, region: Regions) -> None:
+    def __init__(self, region: Regions | StoredRegion) -> None:
         """`region` is a built-in name, a JSON file, or several: as "my,sg" or in a list."""
-        self.formats = [entry for path in _files_of(region) for entry in _read_formats(path)]
-        self._any = re.compile("|".join(map(_bare, self.formats)), re.IGNORECASE)
+        if isinstance(region, StoredRegion) and region.formats:
+            self.formats, self.stored = list(region.formats), region
+        else:
+            files = _files_of(region.name if isinstance(region, StoredRegion) else region)
+            self.formats = [entry for path in files for entry in _read_formats(path)]
+            names = (path.stem if path.parent == REGIONS else path.name for path in files)
+            built_in = all(path.parent == REGIONS for path in files)
+            self.stored = StoredRegion(",".join(names), () if built_in else tuple(self.formats))
+        regexes = (as_regex(parse(entry.pattern)) for entry in self.formats)
+        self._any = re.compile("|".join(f"(?:{regex})" for regex in regexes), re.IGNORECASE)
 
     @property
     def pattern(self) -> str:
         """A regular expression, blind to case, for the whole of any text in a format."""
         return self._any.pattern
+
+    @property
+    def characters(self) -> str:
+        return "".join(sorted({c for entry in self.formats for c in entry.characters}))
 
     def accepts(self, text: str) -> bool:
         return self._any.fullmatch(text) is not None
@@ -58,11 +94,6 @@ def _swapped(text: str, places: Sequence[int]) -> str:
     for i in places:
         text = text[:i] + _LOOK_ALIKE[text[i]] + text[i + 1 :]
     return text
-
-
-def _bare(entry: Format) -> str:
-    """The pattern as a group that matches reads, which have no spaces or hyphens."""
-    return f"(?:{_SEPARATORS.sub('', entry.pattern)})"
 
 
 def built_in_regions() -> list[str]:
@@ -87,27 +118,26 @@ def _files_of(region: Regions) -> list[Path]:
 
 def _read_formats(path: Path) -> list[Format]:
     try:
-        fields = json.loads(path.read_bytes())
-        formats = [Format(**entry) for entry in fields["formats"]]
-        for entry in formats:
-            re.compile(_bare(entry))
-        included = fields.get("includes", [])
-        unknown = set(included) - set(built_in_regions())
-    except (ValueError, KeyError, TypeError, re.error) as error:
-        raise DataError(f"{path}: not a region file ({error!r})") from error
-    for entry in formats:
-        if count_layouts(_bare(entry)) > MOST_LAYOUTS:
-            raise DataError(
-                f"{path}: {entry.pattern!r} has over {MOST_LAYOUTS:,} layouts, too many to match"
-                " quickly; write it as several formats, with fewer optional or repeated parts"
-            )
-    if unknown:
+        file = msgspec.json.decode(path.read_text("utf-8-sig"), type=_RegionFile, strict=False)
+    except (OSError, UnicodeDecodeError, msgspec.DecodeError) as error:
+        advice = r"; JSON needs each backslash twice, as in \\d" if "escape" in str(error) else ""
+        raise DataError(f"{path}: not a region file ({error}){advice}") from error
+    included = [name.lower() for name in file.includes]
+    if unknown := set(included) - set(built_in_regions()):
         raise DataError(f"{path}: it includes {min(unknown)!r}, which is no built-in region")
-    return formats + [
+    if not file.formats and not included:
+        raise DataError(f"{path}: not a region file (it has no `formats`)")
+    return file.formats + [
         entry for name in included for entry in _read_formats(REGIONS / f"{name}.json")
     ]
 
 
-def load_grammar(region: Regions | None) -> Grammar | None:
+def load_grammar(region: Regions | StoredRegion | None) -> Grammar | None:
     """None for no region, which may also be written "none"."""
-    return None if region is None or str(region).lower() == "none" else Grammar(region)
+    if region is None or region == StoredRegion(NO_REGION) or str(region).lower() == NO_REGION:
+        return None
+    return Grammar(region)
+
+
+def as_stored(grammar: Grammar | None) -> StoredRegion:
+    return grammar.stored if grammar else StoredRegion(NO_REGION)

@@ -3,8 +3,10 @@
 import time
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
+from lpr.runtime.events.crop_sink import CropSink
 from lpr.runtime.events.event import CameraEvent, Event, Listing, match_expiry, utc
 from lpr.runtime.events.sinks import EventContext, Sink
 from lpr.runtime.io.annotation import as_base64
@@ -32,10 +34,12 @@ class Camera:
         reader: PlateReader,
         known: Mapping[str, Listing],
         sinks: Sequence[Sink],
+        crop_sink: CropSink | None = None,
     ) -> None:
         self.source, self.settings = source, settings
+        self.on_missed = partial(crop_sink.keep_missed, source.name) if crop_sink else None
         self._known, self._sinks = known, sinks
-        self._lookout = Lookout(settings, reader, self._allows)
+        self._lookout = Lookout(settings, reader, self._allows, self.on_missed)
         self._recorded = not source.live
         self.framing = self._lookout.framing
         self.looks = 0

@@ -32,8 +32,8 @@ class Footage:
     ) -> None:
         self._cameras, self._reader, self._workers = cameras, reader, workers
         self._jobs = [
-            Job(camera.source, camera.settings, annotator, decoder_threads, not workers)
-            for camera in cameras
+            Job(c.source, c.settings, annotator, decoder_threads, not workers, c.on_missed)
+            for c in cameras
         ]
         self._timeline, self._guard = _Timeline(start), annotation_guard
         self._sizes = [_size(camera) for camera in cameras]

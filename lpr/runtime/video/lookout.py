@@ -11,7 +11,7 @@ from lpr.runtime.video.frame import Frame
 from lpr.runtime.video.framing import Framing
 from lpr.runtime.video.pace import MOST_SKIPPED, USUAL_FPS
 from lpr.runtime.video.reporting import Report, Reporter
-from lpr.runtime.video.search import Search
+from lpr.runtime.video.search import OnMissed, Search
 from lpr.runtime.video.track import Track
 from lpr.runtime.video.tracker import Tracker
 
@@ -27,10 +27,11 @@ class Lookout:
         settings: CameraSettings,
         reader: PlateReader,
         allows: Callable[[str], bool] = lambda _: False,
+        on_missed: OnMissed | None = None,
     ) -> None:
-        self._settings, self._reader = settings, reader
+        self._settings, self._reader, self._on_missed = settings, reader, on_missed
         self.framing, self.tracker = Framing(settings), Tracker(settings.tracker)
-        self._search = Search(reader, settings, self.framing)
+        self._search = Search(reader, settings, self.framing, on_missed)
         self._reporter = Reporter(self.tracker, bool(settings.role), allows)
         self._skipped: deque[Frame] = deque(maxlen=MOST_SKIPPED * (_GLIMPSE_READS + 1))
         self.looks = 0
@@ -60,7 +61,7 @@ class Lookout:
     def finish(self) -> list[Report]:
         """The source has ended or is down: report the undecided plates."""
         self._look_back(self.tracker.in_view)
-        self._search = Search(self._reader, self._settings, self.framing)
+        self._search = Search(self._reader, self._settings, self.framing, self._on_missed)
         self._skipped.clear()
         self.plates = ()
         return self._reporter.finish()

@@ -15,6 +15,7 @@ from lpr.runtime.video.lookout import Lookout
 from lpr.runtime.video.pace import Pace
 from lpr.runtime.video.reporting import Report
 from lpr.runtime.video.seam import Leftover
+from lpr.runtime.video.search import OnMissed
 from lpr.runtime.video.sources import Source
 from lpr.runtime.video.video_file import VideoFile
 
@@ -29,6 +30,8 @@ class Job:
     decoder_threads: int
     with_frames: bool
     """Whether whole frames come with the news. They are too large to send to another process."""
+    on_missed: OnMissed | None = None
+    """Only for a file that is read in this process."""
 
 
 @dataclass(frozen=True)
@@ -67,7 +70,8 @@ def read_recording(reader: PlateReader, job: Job, is_stopped: Callable[[], bool]
         yield Ended(error=str(error))
         return
     yield Opened(file.start)
-    stem, lookout = Path(str(job.source.address)).stem, Lookout(job.settings, reader)
+    stem = Path(str(job.source.address)).stem
+    lookout = Lookout(job.settings, reader, on_missed=job.on_missed)
     annotated = job.annotator.video(stem, file.rate) if job.annotator else None
     problem, is_cut_short = "", False
     try:

@@ -1,10 +1,10 @@
 """Searching only where the picture has changed, and reading only the plates that need it."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
-from lpr.runtime.arrays import Grey
+from lpr.runtime.arrays import Array, Grey
 from lpr.runtime.pipeline import frames
 from lpr.runtime.pipeline.boxes import Box, area, clipped, cover, shifted
 from lpr.runtime.reader import PlateReader
@@ -26,6 +26,9 @@ _NEAR_EDGE = 0.1
 """In its own widths. A box this near to the edge of the area searched may be cut by that."""
 _CLOSE_UP_AREA = 0.5
 """The share of a picture that must be searched, for it to be tried as one plate's crop."""
+
+OnMissed = Callable[[float, Callable[[], Array], Sequence[Detection]], None]
+"""Takes a frame's clock, a way to its pixels, and the boxes in it that gave no read."""
 
 
 @dataclass(frozen=True)
@@ -72,7 +75,14 @@ class _Scene:
 class Search:
     """One camera's. It remembers the picture, to tell what has changed."""
 
-    def __init__(self, reader: PlateReader, settings: CameraSettings, framing: Framing) -> None:
+    def __init__(
+        self,
+        reader: PlateReader,
+        settings: CameraSettings,
+        framing: Framing,
+        on_missed: OnMissed | None = None,
+    ) -> None:
+        self._on_missed = on_missed
         self._reader, self._framing, self._settings = reader, framing, settings.tracker
         self._motion = Motion(settings)
         self._swept_at, self._changed_since_sweep = -math.inf, False
@@ -172,6 +182,10 @@ class Search:
         reads = frames.read_detections(pipeline, scene.grey, inside)
         if may_be_close_up and not reads:
             reads = frames.read_as_close_up(pipeline, scene.grey, 1)
+        if self._on_missed and len(reads) < len(detections):
+            boxes = [scene.outward(read.plate.box) for read in reads]
+            missed = [d for d in detections if not any(self._same_place(d.box, b) for b in boxes)]
+            self._on_missed(scene.frame.clock, scene.frame.in_colour, missed)
         plates = [frames.moved_plate(read.plate, *scene.bounds[:2]) for read in reads]
         return [
             Sighting.of(plate, scene.bounds, self._settings)

@@ -40,7 +40,7 @@ class Watcher:
     """Iterate over it for events, inside a `with` block. It ends with its files, or at `stop()`.
 
     Each camera has its own threads, and files are read one after another beside them. With
-    `workers`, that many are read at a time, each in a process, unless there are `sinks`: those get
+    `workers`, that many are read at a time, each in a process, unless `sinks` or `save_crops` need
     whole frames, which are too large to send. `start` is when the first file was recorded.
     `settings` gives sources their own settings, by name. The others take the arguments from `roi`
     to `blind_after`. `send_to` takes webhook and MQTT URLs; their events wait in the `outbox`
@@ -64,7 +64,7 @@ class Watcher:
         outbox: str | os.PathLike[str] | None = None,
         delivery: DeliverySettings = DELIVERY_DEFAULTS,
         annotate: str | os.PathLike[str] | None = None,
-        save_crops: str | os.PathLike[str] | None = None,
+        save_crops: str | os.PathLike[str] | CropWriter | None = None,
         settings: Mapping[str, CameraSettings] | None = None,
         sinks: Iterable[Sink] = (),
         start: datetime | None = None,
@@ -83,7 +83,8 @@ class Watcher:
         by_name = _settings_by_name(parsed, shared, settings or {})
         reader, sinks = reader or PlateReader(), list(sinks)
         listed = load_known(known, reader.pipeline.decoder.alphabet)
-        at_a_time = 1 if sinks else max(min(workers or 1, sum(not s.live for s in parsed)), 1)
+        files = sum(not source.live for source in parsed)
+        at_a_time = 1 if sinks or save_crops else max(min(workers or 1, files), 1)
         # They start before there is a thread, so that they can be forked, or an outbox to inherit.
         self._workers = Workers(reader, at_a_time) if at_a_time > 1 else None
         self._losses, self._stopping = Losses(), threading.Event()
@@ -93,16 +94,17 @@ class Watcher:
         self.deliveries = Deliveries(send_to, outbox, delivery, self._losses)
         # Outboxes come first, so that an event is on disk before anyone has seen it.
         self._sinks: list[Sink] = [self.deliveries, self._queue]
-        if save_crops:
-            guard = OptionalWrite(str(save_crops), "crops", self._losses)
-            self._sinks.append(CropSink(CropWriter(Path(save_crops)), guard))
+        if crop_sink := CropSink(save_crops, reader, self._losses) if save_crops else None:
+            self._sinks.append(crop_sink)
         if self._annotator:
             guard = OptionalWrite(str(annotate), "pictures", self._losses)
             self._sinks.append(PictureSink(self._annotator, guard))
         for sink in sinks:
             guard = OptionalWrite(type(sink).__name__, "events", self._losses)
             self._sinks.append(GuardedSink(sink, guard))
-        self._cameras = [Camera(s, by_name[s.name], reader, listed, self._sinks) for s in parsed]
+        self._cameras = [
+            Camera(s, by_name[s.name], reader, listed, self._sinks, crop_sink) for s in parsed
+        ]
         self._footage = Footage(
             [camera for camera in self._cameras if not camera.source.live],
             reader,

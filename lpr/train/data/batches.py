@@ -53,6 +53,8 @@ class Batches:
     seed: int
     augment: bool = True
     """Without it, real crops are left as they are, and synthetic plates are clean and head on."""
+    as_taken: float = 0.0
+    """Of real crops, the share that keep their camera's own light, blur and angle."""
 
     def __getitem__(self, step: int) -> tuple[Array, Array, Array]:
         """Pictures, their targets padded with zeros, and each one's `is_plate` and `whole`."""
@@ -93,6 +95,8 @@ class Batches:
         if self.real and rng.random() < self.real_share:
             if not self.augment:
                 return self.real.pick(rng)
+            if self.as_taken and rng.random() < self.as_taken:
+                return self.real.as_taken(rng)
             return self.real.draw(rng, self.generator.backdrops, mix.stacked, mix.respelt)
         draw = self.generator.plate if self.augment else self.generator.clean_plate
         return draw(rng, mix.two_rows)

@@ -17,10 +17,10 @@ _PER_FRAME = 6
 _SIZE = (80, 160)
 
 
-def load_patches(path: Path) -> list[Grey]:
+def load_patches(path: Path, plate_classes: Sequence[str] = ()) -> list[Grey]:
     """Parts of labelled frames, and whole frames in which every plate is small."""
     rng, patches = Random(0), []
-    for scene in at_most(load_frames(path), _FRAMES):
+    for scene in at_most(load_frames(path, plate_classes), _FRAMES):
         image, boxes = load_grey(scene.path), [plate.box for plate in scene.plates]
         found = list(islice(patches_near(image, boxes, rng), _PER_FRAME))
         if all(box[2] - box[0] < image.shape[1] / 8 for box in boxes):

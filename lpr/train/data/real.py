@@ -62,6 +62,7 @@ class RealPlates:
                 "no crop has rows that agree with its label; are these localised plates?"
             )
         copies = Counter(crop.text for crop, _ in kept if crop.text)
+        self._found = [sample for _, sample in kept]
         self._samples: list[Sample] = []
         self._sliced: list[SlicedPlate] = []
         cut_up: dict[bool, list[tuple[str, list[Glyph]]]] = {True: [], False: []}
@@ -88,6 +89,10 @@ class RealPlates:
     def pick(self, rng: Random) -> Sample:
         """A crop as it is."""
         return rng.choices(self._samples, cum_weights=self._weights)[0]
+
+    def as_taken(self, rng: Random) -> Sample:
+        """A crop as it is, with its rows where the row detector puts them."""
+        return rng.choices(self._found, cum_weights=self._weights)[0]
 
     def draw(
         self, rng: Random, backdrops: Backdrops, stack_share: float = 0.0, respelt: float = 0.0

@@ -38,8 +38,12 @@ def derive_rows(
         return None
     plate = read.as_plate(CERTAIN, image.shape)  # the label says that it is one
     rows = np.array([row.corners for row in plate.rows], np.float32)
-    if plate.text != crop.text:
-        near = edit_distance(plate.text, crop.text) <= min(tolerance, len(crop.text) // 3)
+    if new := sum(c not in pipeline.decoder.alphabet.characters for c in crop.text):
+        # The recogniser has yet to learn some of the label, so only the rest can agree.
+        if edit_distance(plate.text, crop.text) > tolerance + new:
+            return None
+    elif plate.text != crop.text:
+        near = edit_distance(plate.text, crop.text) <= min(tolerance, len(crop.text) // 2)
         if (mended := _mended(image, rows, crop.text, pipeline)) is not None:
             rows = mended
         elif not near or plate.text in crop.text:  # if in it, the rows stop short of its ends

@@ -6,6 +6,8 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
+from lpr.runtime.text.grammar import StoredRegion
+
 Pair = int | tuple[int, int]
 
 
@@ -19,6 +21,8 @@ class PlateNetwork(nn.Module):
         super().__init__()
         self.height, self.width = height, width
         self.settings: dict[str, Any] = {"height": height, "width": width, **settings}
+        self.region: StoredRegion | None = None
+        """For a recogniser, the one that it was trained for, if its checkpoint says."""
 
     @property
     def has_flags(self) -> bool:

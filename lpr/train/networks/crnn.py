@@ -15,6 +15,18 @@ class Crnn(PlateNetwork):
     """Gives batch x steps x classes probabilities; class 0 is the blank."""
 
     decoder = "ctc"
+    head: nn.Linear
+
+    @torch.no_grad()
+    def add_characters(self, characters: str) -> None:
+        """Give each a class after the last. They start as the mean of the old characters, which
+        is never the likeliest, so the network reads as it did."""
+        end = len(self.settings["alphabet"]) + 1
+        for name, old in list(self.head.named_parameters()):
+            new = old[1:end].mean(dim=0).expand(len(characters), *old.shape[1:])
+            setattr(self.head, name, nn.Parameter(torch.cat([old[:end], new, old[end:]])))
+        self.head.out_features += len(characters)
+        self.settings["alphabet"] += characters
 
     def logits(self, x: Tensor) -> Tensor:
         """Steps x batch x classes, from normalised pictures."""
@@ -29,9 +41,11 @@ class Crnn(PlateNetwork):
 
     def loss(self, images: Tensor, targets: Tensor, flags: Tensor) -> Tensor:
         """`targets` is batch x length labels, padded with zeros."""
-        logits = self.logits(self.normalise(images)).float()
+        return self.loss_of(self.logits(self.normalise(images)).float(), targets, flags)
+
+    def loss_of(self, logits: Tensor, targets: Tensor, flags: Tensor) -> Tensor:
         log_probs = logits[..., : len(self.settings["alphabet"]) + 1].log_softmax(dim=2)
-        steps = torch.full((len(images),), len(log_probs))
+        steps = torch.full((len(targets),), len(log_probs))
         lengths = (targets > 0).sum(dim=1)
         losses = functional.ctc_loss(
             log_probs, targets, steps, lengths, reduction="none", zero_infinity=True

@@ -6,8 +6,8 @@ import pytest
 
 from lpr import DataError
 from lpr.runtime.text.grammar import Grammar, built_in_regions
-from lpr.runtime.text.patterns import count_layouts
-from lpr.train.data.synthetic.numbers import WORLD, draw_text
+from lpr.runtime.text.patterns import count_layouts, parse
+from lpr.train.data.synthetic.numbers import WORLD, draw_text, text_of
 
 
 @pytest.mark.parametrize(
@@ -30,7 +30,7 @@ def test_drawn_numbers_match_their_pattern_and_the_grammar(region):
     for entry in grammar.formats * 20:
         number = draw_text(entry.pattern, rng)
         assert re.fullmatch(entry.pattern, number) or re.fullmatch(entry.pattern, number + " ")
-        assert grammar.accepts(re.sub(r"\W", "", number.upper()))
+        assert grammar.accepts(text_of(number))
 
 
 def test_a_users_region_file(tmp_path):
@@ -73,5 +73,48 @@ def test_a_pattern_that_could_run_without_end_is_refused(tmp_path, pattern):
 
 
 def test_layouts_are_counted_through_groups_and_repeats():
-    patterns = ["AB", "[A|B(]{1,3}", "(A|B?)C?", r"^(?:A|B){2}\(\d+$"]
-    assert [count_layouts(pattern) for pattern in patterns] == [1, 3, 6, 4 * 14]
+    patterns = ["AB", "[AB]{1,3}", "(A|B?)C?", r"^(?:A|B){2}\(\d+$"]
+    assert [count_layouts(parse(pattern)) for pattern in patterns] == [1, 3, 6, 4 * 14]
+
+
+def region(tmp_path, pattern, **fields):
+    path = tmp_path / "mine.json"
+    path.write_text(json.dumps({"formats": [{"pattern": pattern} | fields]}), encoding="utf-8")
+    return Grammar(path)
+
+
+@pytest.mark.parametrize(
+    ("pattern", "inside", "outside"),
+    [
+        (r"[A-Z]{2}\d{2} [A-Z]{3}", "AB12CDE", "ABDDCDE"),
+        (r"^[A-Z]{2}\d{2}\s?[A-Z]{3}$", "AB12CDE", "AB12SCDE"),
+        ("[A-Z]{1,3}-[A-Z]{1,2} [0-9]+", "BMW12345", "BMW"),
+        ("(TÖL|MÜ)-[A-Z]{1,2} [1-9][0-9]{0,3}", "MÜAB1", "MUAB1"),
+        ("[АВЕК] [0-9]{3} [АВЕК]{2}", "А123ВЕ", "A123BE"),
+        ("[京沪粤][A-Z]·[A-Z0-9]{5}", "京A12345", "A12345"),
+        (r"\d\d[- ]?[A-Z]\n\d{3}\.\d\d", "51F12345", "51F1234"),
+        ("^(a(b|c){2}|[^A-Y0-8])1$", "ACB1", "Y1"),
+    ],
+)
+def test_a_pattern_means_the_same_to_reading_and_to_drawing(tmp_path, pattern, inside, outside):
+    grammar = region(tmp_path, pattern)
+    assert grammar.accepts(inside) and not grammar.accepts(outside)
+    for seed in range(40):
+        printed = draw_text(pattern, Random(seed))
+        assert re.fullmatch(pattern, printed, re.IGNORECASE) and grammar.accepts(text_of(printed))
+
+
+@pytest.mark.parametrize(
+    ("pattern", "position"),
+    [("AB.1", 3), (r"A\b1", 2), ("A(?=1)", 2), ("A$1", 2), ("A[9-0]", 3), ("A{3,1}", 2), ("A)", 2)],
+)
+def test_what_cannot_be_drawn_is_refused_with_its_position(tmp_path, pattern, position):
+    with pytest.raises(DataError, match=rf"mine.json.*at character {position},.*formats\[0\]"):
+        region(tmp_path, pattern)
+
+
+def test_a_formats_fields_are_checked(tmp_path):
+    assert region(tmp_path, "A1", share="2.5").formats[0].share == 2.5
+    for fields in ({"share": -1}, {"share": "half"}, {"shares": 1}):
+        with pytest.raises(DataError, match="share"):
+            region(tmp_path, "A1", **fields)

@@ -49,7 +49,7 @@ def test_only_fonts_of_block_capitals_are_used(tmp_path, caplog):
 
 
 def test_numbers_in_no_format_have_every_length_and_can_be_drawn(lettering):
-    generator = Generator(lettering, Backdrops(), region=None)
+    generator = Generator(lettering, Backdrops(), formats=())
     texts = [generator.clean_plate(Random(i), 0.3).text for i in range(800)]
     assert {len(text) for text in texts} == set(range(1, 15))
     assert any(text.isdigit() and len(text) > 9 for text in texts)

@@ -1,12 +1,13 @@
 """Whole synthetic photographs of plates."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import replace
-from pathlib import Path
 from random import Random
 
 import numpy as np
 
+from lpr.runtime.text.grammar import Format, Grammar
 from lpr.train.data.synthetic.backdrops import Backdrops
 from lpr.train.data.synthetic.camera import degrade, detail_size, frame, random_turn, text_height
 from lpr.train.data.synthetic.lettering import Lettering
@@ -36,12 +37,14 @@ class Generator:
     """Draws plates of one region, plates in no format at all, and things that are not plates."""
 
     def __init__(
-        self, lettering: Lettering, backdrops: Backdrops, region: str | Path | None = "my"
+        self, lettering: Lettering, backdrops: Backdrops, formats: Sequence[Format] | None = None
     ) -> None:
+        """`formats` are the region's: by default Malaysia's, and if empty the world's."""
         self.home_share = HOME_SHARE
         self.lettering, self.backdrops = lettering, backdrops
-        self._world = Numbers(WORLD)
-        self._home = Numbers(region) if region else self._world
+        self._world = Numbers(Grammar(WORLD).formats)
+        formats = Grammar("my").formats if formats is None else formats
+        self._home = Numbers(formats, lettering.can_set) if formats else self._world
 
     def clean_plate(self, rng: Random, two_row_share: float) -> Sample:
         if rng.random() < self.home_share:

@@ -12,21 +12,14 @@ import numpy as np
 from PIL import Image, ImageDraw, ImageFont
 
 from lpr.runtime.arrays import Array, Grey
-from lpr.runtime.text.alphabet import LATIN
+from lpr.runtime.io.fonts import FONT_FOLDERS, find_fonts
+from lpr.runtime.text.alphabet import LATIN, clusters, in_capitals, is_readable
 from lpr.train.data.synthetic.numbers import EMBLEM, SERIF_ONE, STACK
+from lpr.train.data.synthetic.scripts import draw_glyph, fonts_with
 from lpr.train.data.synthetic.strokes import draw_typeface
 
 TOP, CAP, HEIGHT = 2, 28, 38
 """A line of text is HEIGHT pixels tall; its capitals span CAP of them, from row TOP."""
-FONT_FOLDERS = tuple(
-    Path(folder).expanduser()
-    for folder in (
-        "/usr/share/fonts",
-        "~/.local/share/fonts",
-        "/System/Library/Fonts",
-        "C:/Windows/Fonts",
-    )
-)
 MAX_FONTS = 400
 _CAPITALS = "".join(sorted(LATIN.characters, key=str.isdigit))  # letters, then digits
 _WARPS = 4
@@ -93,15 +86,15 @@ class Lettering:
         drawn = [draw_typeface(rng, TOP, CAP, HEIGHT) for _ in range(_STROKE_TYPEFACES)]
         self._strokes = [{c: [_trim(glyph)] for c, glyph in typeface.items()} for typeface in drawn]
         block = np.mean([_shapes(typeface) for typeface in drawn[:20]], axis=0)
-        paths = sorted(
-            (path for folder in font_folders for path in folder.rglob("*.[oOtTwW][tToO][fF]*")),
-            key=lambda path: path.name,
-        )
-        rng.shuffle(paths)
+        self._paths = find_fonts(font_folders)
+        rng.shuffle(self._paths)
+        self._fonts_with: dict[str, list[Path]] = {}
+        self._others: Typeface = {}
+        self._unlike_plates: set[Path] = set()
         self._fonts: list[Typeface] = []
         self._weights: list[float] = []
         self._real: list[Typeface] = []
-        for path in paths:
+        for path in self._paths:
             try:
                 glyphs = _render_font(path)
             except OSError as error:
@@ -114,10 +107,36 @@ class Lettering:
                 self._fonts.append(
                     {c: [g, *(_warp(g, rng) for _ in range(_WARPS))] for c, g in glyphs.items()}
                 )
+            else:
+                self._unlike_plates.add(path)
             if len(self._fonts) == MAX_FONTS:
                 break
         if font_folders:
             log.info("%d usable fonts", len(self._fonts))
+
+    def add_characters(self, characters: str) -> str:
+        """Find fonts for characters beyond A to Z and 0 to 9. Returns those that none has."""
+        plain = [path for path in self._paths if path not in self._unlike_plates]
+        self._fonts_with |= fonts_with(characters, plain)
+        # A font for one script may have odd Latin letters, or none.
+        rest = [path for path in self._paths if path in self._unlike_plates]
+        self._fonts_with |= fonts_with(self._lacking(characters), rest)
+        return self._lacking(characters)
+
+    def _lacking(self, text: str) -> str:
+        return "".join(c for c in text if not c.isascii() and c not in self._fonts_with)
+
+    def can_set(self, text: str) -> bool:
+        return not self._lacking(text)
+
+    def _other_glyphs(self, cluster: str) -> list[Grey]:
+        """They are drawn when first needed, since a script has too many clusters to list."""
+        if cluster not in self._others:
+            rng, (base, *marks) = Random(cluster), (self._fonts_with[c] for c in cluster)
+            paths = [path for path in base if all(path in fonts for fonts in marks)] or base
+            drawn = [draw_glyph(path, cluster, TOP, CAP, HEIGHT) for path in paths]
+            self._others[cluster] = drawn + [_warp(g, rng) for g in drawn for _ in range(_WARPS)]
+        return self._others[cluster]
 
     def add_real(self, typeface: Typeface) -> None:
         """Use glyphs cut from photographs too. Stroke glyphs make up for characters with few."""
@@ -149,7 +168,9 @@ class Lettering:
         masks = []
         for line in lines:
             cells = []
-            for character in re.findall(rf"\{STACK}..|.", line):
+            for character in (
+                re.findall(rf"\{STACK}..|.", line) if STACK in line else clusters(line)
+            ):
                 typeface = rng.choice(typefaces)
                 if character[0] == STACK:
                     cell = _stacked([rng.choice(typeface[letter]) for letter in character[1:]], rng)
@@ -157,8 +178,10 @@ class Lettering:
                     cell = np.pad(draw_emblem(rng), ((0, 0), (2, 2)))
                 elif character == SERIF_ONE:
                     cell = _serif_one(rng.choice(typeface["I"]), rng)
-                elif not character.isalnum():
+                elif not is_readable(character[0]):
                     cell = _separator(character, space, rng)
+                elif not character.isascii():
+                    cell = rng.choice(self._other_glyphs(in_capitals(character)))
                 elif character == "1" and bare_one:
                     cell = rng.choice(self._strokes)["I"][0]
                 else:

@@ -1,17 +1,17 @@
 """Plate numbers, drawn at random from a grammar's patterns."""
 
-import re
 import string
-from functools import cache
+from collections.abc import Callable, Sequence
 from itertools import accumulate, pairwise
 from pathlib import Path
 from random import Random
 
-from lpr.runtime.text.alphabet import LATIN
-from lpr.runtime.text.grammar import Grammar
+from lpr.runtime.io.csv_files import MAX_LENGTH
+from lpr.runtime.text.alphabet import bare_text
+from lpr.runtime.text.grammar import Format
+from lpr.runtime.text.patterns import ROW_BREAK, Pattern, parse
 
 WORLD = Path(__file__).with_name("world.json")
-_TOKEN = re.compile(r"(\[.*?\]|\(.*?\)|\\?.)(?:\{(\d+)(?:,(\d+))?\}|(\?))?")
 
 EMBLEM, SERIF_ONE, STACK = "*", "|", "^"
 """Marks in a printed number: a picture; a 1 shaped like an I; two letters, one over the other."""
@@ -22,11 +22,16 @@ _LETTERS = "ABCDEFGHJKLMNPQRSTUVWXYZ" * 2 + "IO"
 """I and O are half as common as the rest, since many countries avoid them."""
 _DIGITS = string.digits + "01"
 _KINDS = ("ordinary",) * 2 + ("european",) * 3 + ("foreign",) * 4 + ("american",) * 3
+_NO_MARKS = str.maketrans(dict.fromkeys(EMBLEM + SERIF_ONE + STACK, " "))
+_FURTHER_REPEATS = 3
+"""The most that `+`, `*` and `{2,}` are drawn beyond their fewest."""
+_MOST_ROWS = 3
+_TRIES = 20
 
 
 def text_of(printed: str) -> str:
     """What a reader should give for a number as it is printed."""
-    return LATIN.normalise(printed.replace(SERIF_ONE, "1"))
+    return bare_text(printed.replace(SERIF_ONE, "1"))
 
 
 def draw_free_form(rng: Random) -> tuple[str, str]:
@@ -60,38 +65,49 @@ def draw_free_form(rng: Random) -> tuple[str, str]:
     return printed, "foreign" if kind == "american" and length > 8 else kind
 
 
-@cache
-def _parse(pattern: str) -> list[tuple[list[str], int, int]]:
-    """Each token's choices and its fewest and most repeats."""
-    tokens = []
-    for atom, fewest, most, optional in _TOKEN.findall(pattern):
-        if atom[0] == "[":
-            choices = re.findall(atom, string.ascii_letters + string.digits)
-        else:
-            choices = atom.strip("()\\").split("|")
-        tokens.append((choices, 0 if optional else int(fewest or 1), int(most or fewest or 1)))
-    return tokens
-
-
 def draw_text(pattern: str, rng: Random) -> str:
     """A string that matches. Long forms are the commonest, and owners like repeated characters."""
-    repeat = 0.7 if rng.random() < 0.08 else 0.0
-    parts = [""]
-    for choices, fewest, most in _parse(pattern):
+    printed = [""]
+    _draw_parts(parse(pattern), printed, 0.7 if rng.random() < 0.08 else 0.0, rng)
+    rows = "".join(printed).translate(_NO_MARKS).split(ROW_BREAK)
+    return ROW_BREAK.join(row.strip() for row in rows if bare_text(row))
+
+
+def _draw_parts(pattern: Pattern, printed: list[str], repeat: float, rng: Random) -> None:
+    """Adds to `printed`. `repeat` is the chance that a character is the one before it again."""
+    for choices, fewest, limit in pattern:
+        most = fewest + _FURTHER_REPEATS if limit is None else limit
         for _ in range(most if rng.random() < 0.62 else rng.randint(fewest, most)):
-            again = parts[-1] in choices and rng.random() < repeat
-            parts.append(parts[-1] if again else rng.choice(choices))
-    return "".join(parts).strip()
+            if isinstance(choices, str):
+                again = printed[-1] and printed[-1] in choices and rng.random() < repeat
+                printed.append(printed[-1] if again else rng.choice(choices))
+            elif word := _as_word(alternative := rng.choice(choices)):
+                printed.append(word)
+            else:
+                _draw_parts(alternative, printed, repeat, rng)
+
+
+def _as_word(pattern: Pattern) -> str:
+    """The one text of a pattern that leaves no choice."""
+    fixed = [c for c, *repeats in pattern if isinstance(c, str) and not c[1:] and repeats == [1, 1]]
+    return "".join(fixed) if len(fixed) == len(pattern) else ""
 
 
 class Numbers:
-    """Draws numbers from one grammar, each format by its share."""
+    """Draws numbers from formats, each by its share. `can_set` says if fonts have a text."""
 
-    def __init__(self, region: str | Path) -> None:
-        self._formats = Grammar(region).formats
-        self._shares = list(accumulate(entry.share for entry in self._formats))
+    def __init__(
+        self, formats: Sequence[Format], can_set: Callable[[str], bool] = str.isascii
+    ) -> None:
+        self._formats, self._can_set = formats, can_set
+        self._shares = list(accumulate(entry.share for entry in formats))
 
     def draw(self, rng: Random) -> tuple[str, str]:
-        """A number as it is printed, and its kind."""
-        (entry,) = rng.choices(self._formats, cum_weights=self._shares)
-        return draw_text(entry.pattern, rng), entry.kind
+        """A number as it is printed, and its kind. It is in no format if none can be printed."""
+        for _ in range(_TRIES if self._shares[-1] else 0):
+            (entry,) = rng.choices(self._formats, cum_weights=self._shares)
+            text = text_of(printed := draw_text(entry.pattern, rng))
+            fits = 0 < len(text) <= MAX_LENGTH and printed.count(ROW_BREAK) < _MOST_ROWS
+            if fits and self._can_set(text):
+                return printed, entry.kind
+        return draw_free_form(rng)

@@ -7,6 +7,7 @@ import cv2
 import numpy as np
 
 from lpr.runtime.arrays import Grey
+from lpr.runtime.text.patterns import ROW_BREAK
 from lpr.train.data.synthetic.lettering import CAP, HEIGHT, TOP, Lettering, draw_emblem
 from lpr.train.data.synthetic.numbers import EMBLEM, draw_text, text_of
 from lpr.train.data.synthetic.sample import Sample, upright
@@ -32,7 +33,7 @@ _SMALL_PRINT = (
     "[A-Z]{5,10}",
     "[0-9]{2}-[0-9]{2}",
 )
-_EXPIRY, _TALLEST_PRINT = "[01][0-9](-|.| - )[0-3][0-9]", 14
+_EXPIRY, _TALLEST_PRINT = r"[01][0-9](-|\.| - )[0-3][0-9]", 14
 """A month and year, as under an Indonesian number, is the only print that may be taller."""
 
 
@@ -98,8 +99,11 @@ def render_plate(
     number: str, kind: str, two_rows: bool, lettering: Lettering, rng: Random
 ) -> Sample:
     """The plate that carries `number`."""
-    american = kind == "american"  # narrow type among a state's name, a motto and a picture
-    lines = _break_rows(number, rng) if two_rows and not american else [number]
+    lines = number.split(ROW_BREAK)
+    # Narrow type among a state's name, a motto and a picture.
+    american = kind == "american" and len(lines) == 1
+    if two_rows and not american and len(lines) == 1:
+        lines = _break_rows(number, rng)
     masks, spans = (
         lettering.set_lines([line.strip(f"{EMBLEM} ") for line in lines], rng),
         [(0.0, 1.0)] * len(lines),

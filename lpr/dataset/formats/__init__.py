@@ -1,0 +1,1 @@
+"""A reader for each format of labels. `lpr.dataset.loading` chooses among them."""
