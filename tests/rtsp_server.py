@@ -1,6 +1,6 @@
-"""Serves an H.264 MP4, or relays an MJPEG URL, at rtsp://admin:PASSWORD@127.0.0.1:PORT/cam.
+"""Serves an H.264 MP4, or relays a multipart URL, at rtsp://admin:PASSWORD@127.0.0.1:PORT/cam.
 
-It needs the system's Python.
+The parts are JPEGs, or frames of H.264 if the URL ends in .h264. It needs the system's Python.
 """
 
 import importlib
@@ -19,7 +19,11 @@ Gst.init(None)
 factory = Rtsp.RTSPMediaFactory()
 if clip.startswith("http://"):
     source = f'souphttpsrc location="{clip}" is-live=true do-timestamp=true ! multipartdemux'
-    factory.set_launch(f"( {source} ! jpegparse ! rtpjpegpay name=pay0 )")
+    payload = "jpegparse ! rtpjpegpay name=pay0"
+    if clip.endswith(".h264"):  # each part is a whole frame, so the parser need not await the next
+        whole = 'capssetter caps="video/x-h264,stream-format=byte-stream,alignment=au"'
+        payload = f"{whole} ! h264parse ! rtph264pay name=pay0 config-interval=-1"
+    factory.set_launch(f"( {source} ! {payload} )")
 else:
     source = f'filesrc location="{clip}" ! qtdemux ! h264parse'
     factory.set_launch(f"( {source} ! rtph264pay name=pay0 config-interval=-1 )")

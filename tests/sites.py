@@ -19,7 +19,7 @@ class RunningSite(Serving):
     """`log` has all that it has written, and outlasts a restart."""
 
     def __init__(self, file, **environment):
-        super().__init__("--site", file, "--threads", "1")
+        super().__init__("--site", file)
         environment = os.environ | {"LPR_TOKEN": TOKEN} | environment
         self._options = {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT, "text": True}
         self._options["env"], self.log = environment, []

@@ -81,11 +81,10 @@ class History:
         with self._guard(), closing(open_to_read(self.path)) as db:
             yield db
 
-    def compact(self) -> None:
-        """Leave nothing of removed events in the write-ahead log."""
+    def compact(self) -> bool:
+        """Leave nothing of removed events in the write-ahead log. False if a reader needs it."""
         with self.writing() as db:
-            if db.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone()[0]:
-                raise HistoryError("another program is reading it")
+            return not db.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone()[0]
 
     def damaged_files(self) -> list[Path]:
         return sorted(self.path.parent.glob("*.sqlite.damaged-*"))

@@ -21,10 +21,10 @@ CREATE TABLE events (
     plate TEXT NOT NULL,        -- as corrected, or else as read; empty for "no plate"
     trust INTEGER NOT NULL,     -- 0 unsure, 1 sure, 2 corrected or confirmed by a person
     passage INTEGER NOT NULL,   -- 1 on the most trusted event of a vehicle in a lane
-    search TEXT NOT NULL,       -- the read and any correction, with look-alikes made one
+    texts TEXT NOT NULL,        -- the read, and any correction after a space
     json TEXT NOT NULL          -- the event, which never changes
 );
-CREATE INDEX by_time ON events (time, number, search, camera);
+CREATE INDEX by_time ON events (time, number, camera, texts);
 CREATE INDEX by_plate ON events (plate, time);
 CREATE INDEX by_vehicle ON events (vehicle);
 CREATE INDEX corrected ON events (number) WHERE trust = 2;
@@ -34,8 +34,13 @@ CREATE TABLE pictures (
     frame BLOB NOT NULL         -- JPEG
 );
 CREATE TABLE inside (           -- plates whose latest passage is an entry, with that entry
-    plate TEXT PRIMARY KEY,
-    number INTEGER NOT NULL UNIQUE REFERENCES events ON DELETE CASCADE
+    number INTEGER PRIMARY KEY REFERENCES events ON DELETE CASCADE,
+    plate TEXT NOT NULL UNIQUE
+);
+CREATE TABLE periods (          -- which of them a search need look into
+    start INTEGER PRIMARY KEY,  -- a multiple of PERIOD
+    folded TEXT NOT NULL,       -- as `texts`, with look-alikes made one
+    texts TEXT NOT NULL         -- those of all its events
 );
 CREATE TABLE camera_events (
     time INTEGER NOT NULL,
@@ -47,6 +52,8 @@ CREATE TABLE camera_events (
 PRAGMA user_version = {FORMAT_VERSION};
 COMMIT;
 """
+PERIOD = 1_200_000
+"""Twenty minutes, in milliseconds."""
 UNSURE, SURE, CORRECTED = range(3)
 _LOCK_WAIT = 2.0
 """Seconds. No camera waits on this file."""

@@ -10,3 +10,9 @@ def folded(text: str) -> str:
     The history stores this, so a change of the groups needs a new version of its format.
     """
     return text.translate(_FOLDED)
+
+
+def pattern(part: str) -> str:
+    """For SQLite's GLOB: any text that holds this part, or a look-alike of it."""
+    choices = (next((group for group in _GROUPS if each in group), each) for each in part)
+    return "*" + "".join(f"[{choice}]" for choice in choices) + "*"

@@ -8,7 +8,7 @@ from datetime import datetime
 from typing import Any, NamedTuple
 
 from lpr.runtime.events.event import utc
-from lpr.serve.site.history_file import CORRECTED, SURE, UNSURE
+from lpr.serve.site.history_file import CORRECTED, PERIOD, SURE, UNSURE
 from lpr.serve.site.lookalikes import folded
 
 
@@ -38,12 +38,19 @@ def add(db: sqlite3.Connection, record: Record) -> None:
     row = event["id"], moment, event["camera"], record.role, event["vehicle"], text, trust
     added = db.execute(
         "INSERT OR IGNORE INTO events VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, 0, ?, ?)",
-        (*row, folded(text), json.dumps(event, separators=(",", ":"), default=vars)),
+        (*row, text, json.dumps(event, separators=(",", ":"), default=vars)),
     )
-    if added.rowcount and record.frame:
+    if not added.rowcount:
+        return
+    db.execute(
+        "INSERT INTO periods VALUES (:start, :folded, :text) ON CONFLICT (start) DO UPDATE"
+        " SET folded = folded || ' ' || :folded, texts = texts || ' ' || :text",
+        {"start": moment - moment % PERIOD, "folded": folded(text), "text": text},
+    )
+    if record.frame:
         pictures = added.lastrowid, record.crop, record.frame
         db.execute("INSERT INTO pictures VALUES (?, ?, ?)", pictures)
-    if added.rowcount and record.role:
+    if record.role:
         _choose_passage(db, event["vehicle"])
 
 
@@ -54,11 +61,12 @@ def correct(db: sqlite3.Connection, event_id: str, text: str | None) -> None:
     event = json.loads(row["json"])
     read = event["text"]
     if text is None:
-        values = read, SURE if event["sure"] else UNSURE, folded(read)
+        values = read, SURE if event["sure"] else UNSURE, read
     else:
-        values = text, CORRECTED, folded(f"{read} {text}")
-    query = "UPDATE events SET plate = ?, trust = ?, search = ? WHERE id = ?"
+        values = text, CORRECTED, f"{read} {text}"
+    query = "UPDATE events SET plate = ?, trust = ?, texts = ? WHERE id = ?"
     db.execute(query, (*values, event_id))
+    _summarise(db, [row["time"]])
     if row["role"]:
         _choose_passage(db, row["vehicle"], former=row["plate"])
 
@@ -67,23 +75,37 @@ def erase(db: sqlite3.Connection, plate: str) -> tuple[int, set[str]]:
     """Every event of the plate's visits, misreads included. Returns how many, and the visits."""
     found = db.execute("SELECT vehicle FROM events WHERE plate = ?", (plate,))
     vehicles = {vehicle for (vehicle,) in found}
-    erased = db.executemany("DELETE FROM events WHERE vehicle = ?", ((v,) for v in vehicles))
-    return max(erased.rowcount, 0), vehicles
+    query = "SELECT number, time FROM events WHERE vehicle = ?"
+    return _remove(db, [row for each in vehicles for row in db.execute(query, (each,))]), vehicles
 
 
 def remove_oldest(db: sqlite3.Connection, count: int, before: float) -> int:
     """At most `count` events from before that time, in epoch seconds. Returns how many."""
     query = "SELECT number, time FROM events WHERE time < ? ORDER BY time, number LIMIT ?"
     oldest = db.execute(query, (1000 * before, count)).fetchall()
-    db.executemany("DELETE FROM events WHERE number = ?", ((row[0],) for row in oldest))
     until = oldest[-1]["time"] if len(oldest) == count else 1000 * before
     db.execute("DELETE FROM camera_events WHERE time < ?", (until,))
-    return len(oldest)
+    return _remove(db, oldest)
 
 
 def mark_as_left(db: sqlite3.Connection, plate: str) -> bool:
     """For a vehicle whose exit was missed. Returns whether it was inside."""
     return db.execute("DELETE FROM inside WHERE plate = ?", (plate,)).rowcount > 0
+
+
+def _remove(db: sqlite3.Connection, rows: list[sqlite3.Row]) -> int:
+    db.executemany("DELETE FROM events WHERE number = ?", ((row["number"],) for row in rows))
+    _summarise(db, (row["time"] for row in rows))
+    return len(rows)
+
+
+def _summarise(db: sqlite3.Connection, times: Iterable[int]) -> None:
+    """Write the periods of these times afresh."""
+    for start in {moment - moment % PERIOD for moment in times}:
+        query = "SELECT group_concat(texts, ' ') FROM events WHERE time >= ? AND time < ?"
+        db.execute("DELETE FROM periods WHERE start = ?", (start,))
+        if texts := db.execute(query, (start, start + PERIOD)).fetchone()[0]:
+            db.execute("INSERT INTO periods VALUES (?, ?, ?)", (start, folded(texts), texts))
 
 
 def _choose_passage(db: sqlite3.Connection, vehicle: str, former: str = "") -> None:
@@ -103,6 +125,6 @@ def _update_inside(db: sqlite3.Connection, plates: Iterable[str]) -> None:
             (plate,),
         ).fetchone()
         if latest and latest["role"] == "entry":
-            db.execute("INSERT OR REPLACE INTO inside VALUES (?, ?)", (plate, latest["number"]))
+            db.execute("INSERT OR REPLACE INTO inside VALUES (?, ?)", (latest["number"], plate))
         else:
             mark_as_left(db, plate)

@@ -69,7 +69,10 @@ class Retention:
                 outbox_pruning.erase(self._folder, plate, vehicles)
             except _OUTBOX_ERRORS as error:
                 raise HistoryError(f"an outbox: {cause_of(error)}") from error
-        self._history.compact()
+        if not self._history.compact():
+            raise HistoryError(
+                "the plate is removed, but cannot be overwritten while a backup runs"
+            )
         return count
 
     def _run(self) -> None:
@@ -93,7 +96,6 @@ class Retention:
 
     def _prune_history(self, before: float) -> None:
         self._salvage()
-        self._history.compact()
         others = set(self._folder.glob("history.sqlite*")) | set(self._history.damaged_files())
         room = self._bytes - folder_bytes(self._folder, but=others)
         while not self._stopping.is_set() and self._remove_some(before, room):

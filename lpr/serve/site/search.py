@@ -11,11 +11,13 @@ from datetime import datetime
 from typing import Any
 
 from lpr.runtime.events.event import utc
-from lpr.serve.site.history_file import CORRECTED
-from lpr.serve.site.lookalikes import folded
+from lpr.serve.site.history_file import CORRECTED, PERIOD
+from lpr.serve.site.lookalikes import folded, pattern
 
-Place = tuple[float, int]
+Place = tuple[int, int]
 """An event's time in milliseconds, and its number. Events are in this order."""
+_FOR_EVER = 1e12
+"""Epoch seconds past any event, which still fit SQLite's integers."""
 
 
 @dataclass(frozen=True)
@@ -35,22 +37,27 @@ def find(
 ) -> tuple[list[dict[str, Any]], Place | None]:
     """The newest events before a place, and the place to go on from if there are more.
 
-    It runs down one narrow index, which takes little time even if nothing matches. An index of
-    parts of texts would be quicker still, but would keep traces of an erased plate.
+    It looks only into the periods that have the text, and there runs down one narrow index.
+    SQLite's own index of parts of texts would keep traces of an erased plate.
     """
-    last = min(before or (math.inf, 0), (1000 * search.until + 0.5, 0))
-    conditions = ["time >= :first", "(time, number) < (:last, :number)"]
-    if search.plate:
-        conditions.append("instr(search, :folded)")
+    first, last = (
+        round(1000 * min(max(end, 0), _FOR_EVER)) for end in (search.since, search.until)
+    )
+    last, number = min(before, (last + 1, 0)) if before else (last + 1, 0)
+    conditions = ["camera = :camera"] if search.camera else []
     if search.plate and search.exact:
-        conditions.append("(instr(plate, :plate) OR instr(json_extract(json, '$.text'), :plate))")
-    if search.camera:
-        conditions.append("camera = :camera")
-    values = {"first": 1000 * search.since - 0.5, "last": last[0], "number": last[1]}
+        conditions += ["instr(periods.texts, :plate)", "instr(events.texts, :plate)"]
+    elif search.plate:
+        conditions += ["instr(periods.folded, :folded)", "events.texts GLOB :pattern"]
     rows = db.execute(
-        f"SELECT * FROM events INDEXED BY by_time WHERE {' AND '.join(conditions)}"
-        " ORDER BY time DESC, number DESC LIMIT :limit",
-        vars(search) | values | {"folded": folded(search.plate), "limit": limit + 1},
+        "SELECT events.* FROM periods CROSS JOIN events INDEXED BY by_time"
+        f" ON time BETWEEN max(start, :first) AND min(start + {PERIOD - 1}, :last)"
+        f" WHERE start > :first - {PERIOD} AND start <= :last"
+        f" AND {' AND '.join([*conditions, '(time < :last OR number < :number)'])}"
+        " ORDER BY start DESC, time DESC, number DESC LIMIT :limit",
+        vars(search)
+        | {"first": first, "last": last, "number": number, "limit": limit + 1}
+        | {"folded": folded(search.plate), "pattern": pattern(search.plate)},
     ).fetchall()
     more = (rows[limit - 1]["time"], rows[limit - 1]["number"]) if len(rows) > limit else None
     return list(_events(db, rows[:limit])), more
@@ -63,9 +70,9 @@ def one(db: sqlite3.Connection, event_id: str) -> dict[str, Any] | None:
 def inside(db: sqlite3.Connection, plate: str, limit: int) -> tuple[list[dict[str, Any]], int]:
     """The latest entries that no exit has followed, and how many there are in all."""
     rows = db.execute(
-        "SELECT events.* FROM inside CROSS JOIN events USING (number) WHERE instr(search, ?)"
+        "SELECT events.* FROM inside CROSS JOIN events USING (number) WHERE inside.plate GLOB ?"
         " ORDER BY inside.number DESC LIMIT ?",
-        (folded(plate), limit),
+        (pattern(plate), limit),
     ).fetchall()
     return list(_events(db, rows)), db.execute("SELECT count(*) FROM inside").fetchone()[0]
 

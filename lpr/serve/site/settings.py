@@ -51,7 +51,7 @@ class CameraTable(Settings, frozen=True, kw_only=True):
             zone=self.zone,
             rotate=self.rotate,
             mirror=self.mirror,
-            fps=self.fps or _CAMERA.fps,
+            fps=self.fps,
             crops=self.crops,
             tracker=TrackerSettings(
                 forget=self.forget, sure_at=self.sure_at, min_confidence=self.min_confidence
