@@ -14,19 +14,21 @@ from werkzeug.exceptions import ServiceUnavailable
 T = TypeVar("T")
 
 _M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3
-_LARGE_BLOCK = 12 << 20
-"""Under Pillow's blocks of 16 MB, and over what an ordinary frame needs at a time."""
+LARGE_PICTURE = 12 << 20
+"""Bytes. Under Pillow's blocks of 16 MB, and over what an ordinary frame needs at a time."""
+ANY_FRAME = 1 << 20
+"""For a site, where each of many threads would otherwise keep a few frames' worth for good."""
 
 
-def return_large_blocks() -> None:
-    """Have glibc give a large picture's memory back at once, for the whole process.
+def return_large_blocks(least_bytes: int) -> None:
+    """Have glibc give the memory of such blocks back at once, for the whole process.
 
     It would keep hundreds of megabytes, which the next picture's decoder might not reuse.
     """
     if platform.libc_ver()[0] == "glibc":
         mallopt = ctypes.CDLL(None).mallopt
-        mallopt(_M_MMAP_THRESHOLD, _LARGE_BLOCK)
-        mallopt(_M_TRIM_THRESHOLD, 2 * _LARGE_BLOCK)
+        mallopt(_M_MMAP_THRESHOLD, least_bytes)
+        mallopt(_M_TRIM_THRESHOLD, 2 * least_bytes)
 
 
 class Workers:

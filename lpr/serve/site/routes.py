@@ -122,8 +122,8 @@ class SiteRoutes:
             abort(404, "no such camera")
 
         def latest() -> bytes | None:
-            if (pixels := self._site.watcher.status(name).picture) is not None:
-                return pictures.frame_jpeg(pixels)
+            if frame := self._site.watcher.status(name).frame:
+                return pictures.frame_jpeg(frame.in_colour())
             if any(source.live and source.name == name for source in self._site.settings.sources):
                 return None
             with self._site.history.reading() as db:
