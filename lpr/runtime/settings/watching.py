@@ -51,12 +51,12 @@ class TrackerSettings(Settings, frozen=True, kw_only=True):
     """A plate that the detector misses is still there while its pixels correlate this well."""
 
     # Following a sure plate without reading it.
-    reread_seconds: float = 0.5
+    reread_seconds: float = 1.0
     """It is read this often while its pixels change, in case it was misread or replaced."""
     follow_distance: float = 0.5
     """Meanwhile a box this near to where it was heading is taken for it."""
     follow_correlation: float = 0.7
-    """Provided that the pixels correlate this well. It is low since boxes jitter."""
+    """Provided that the pixels correlate this well. Its size and slant change a little."""
 
     # Reporting vehicles.
     min_confidence: float = 0.0

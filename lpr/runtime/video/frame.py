@@ -22,6 +22,9 @@ _LUMA_FIRST = frozenset("yuv420p yuv422p yuv444p yuvj420p yuvj422p yuvj444p nv12
 _FULL_RANGE = 2
 """FFmpeg's AVCOL_RANGE_JPEG. Other video runs from `_BLACK` to `_WHITE`."""
 _BLACK, _WHITE = 16, 235
+_DIM, _SAMPLE_STEP = 64, 48
+"""Only luma with a mean under this is stretched to the full range. The networks do not mind a
+little less contrast, but amplifying a dark picture, or calling it black, needs black to be 0."""
 
 
 @dataclass(frozen=True)
@@ -61,7 +64,8 @@ def _luma(decoded: "VideoFrame") -> Grey:
     plane = decoded.planes[0]
     rows = np.frombuffer(memoryview(plane), np.uint8).reshape(-1, plane.line_size)
     luma = rows[: decoded.height, : decoded.width]
-    if name.startswith("yuvj") or decoded.color_range == _FULL_RANGE:
+    is_full = name.startswith("yuvj") or decoded.color_range == _FULL_RANGE
+    if is_full or luma[::_SAMPLE_STEP, ::_SAMPLE_STEP].mean() >= _DIM:
         return luma
     gain = 255 / (_WHITE - _BLACK)
     return cv2.addWeighted(luma, gain, luma, 0, -gain * _BLACK)

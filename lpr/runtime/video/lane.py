@@ -24,6 +24,5 @@ def _holds_back(other: Track, track: Track, tracker: Tracker, clock: float) -> b
         lower = other.box[3] > track.box[3]
         return larger > _CLEARLY_LARGER or (lower and larger > 1 / _CLEARLY_LARGER)
     # A plate that vanished where it stood is more likely behind a passer-by than gone.
-    stood = other.seen_at - other.standing_since >= settings.unbroken_seconds
-    may_be_there = stood or clock - other.seen_at <= settings.unbroken_seconds
+    may_be_there = other.has_stood or clock - other.seen_at <= settings.unbroken_seconds
     return may_be_there and larger > _CLEARLY_LARGER

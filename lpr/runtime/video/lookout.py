@@ -83,6 +83,8 @@ class Lookout:
             if (frame := self._skipped.popleft()).clock >= since:
                 self.looks += 1
                 tracks = list(dict.fromkeys([*brief, *gained]))
-                sightings = self._search.look_back(frame)
+                sightings = self._search.look_back(
+                    frame, [t for t in self.tracker.in_view if t not in tracks]
+                )
                 gained |= dict.fromkeys(self.tracker.fill_in(frame, sightings, tracks))
         return list(gained)

@@ -12,17 +12,29 @@ from lpr.runtime.settings import CameraSettings
 
 CELL = 8
 """Pixels a side, which is smaller than any legible plate."""
+_NEIGHBOURS = np.ones((5, 5), np.uint8)
+"""Changed cells this near to each other are one patch."""
+_MOST_PATCHES = 24
+"""More are rain or leaves, and are taken as one."""
 
 
 @dataclass(frozen=True)
 class Change:
     cells: Array
-    """Not 0 for each cell that has changed."""
+    """Not 0 for each cell that has changed. `Motion` gives 255."""
+    least: int = 1
+    """A patch of fewer is noise."""
 
-    @property
-    def box(self) -> Box:
-        x, y, width, height = cv2.boundingRect(self.cells)
-        return CELL * x, CELL * y, CELL * (x + width), CELL * (y + height)
+    def boxes(self) -> list[Box]:
+        """Around each patch of it."""
+        patches = cv2.dilate(self.cells, _NEIGHBOURS)
+        outlines, _ = cv2.findContours(patches, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)
+        found = map(cv2.boundingRect, outlines if len(outlines) <= _MOST_PATCHES else [patches])
+        return [
+            (CELL * x, CELL * y, CELL * (x + w), CELL * (y + h))
+            for x, y, w, h in found
+            if cv2.countNonZero(self.cells[y : y + h, x : x + w]) >= self.least
+        ]
 
     def touches(self, box: Box) -> bool:
         x0, y0 = (max(int(value / CELL), 0) for value in box[:2])
@@ -52,7 +64,7 @@ class Motion:
             return None
         if keep:
             self._last = cells if is_first else cv2.copyTo(cells, changed, self._last)
-        return Change(changed)
+        return Change(changed, self._least)
 
 
 def cell_counts(shape: tuple[int, ...]) -> tuple[int, int]:

@@ -1,29 +1,24 @@
 """Searching only where the picture has changed, and reading only the plates that need it."""
 
-import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
-from lpr.runtime.arrays import Array, Grey
+from lpr.runtime.arrays import Array
 from lpr.runtime.pipeline import frames
-from lpr.runtime.pipeline.boxes import Box, area, clipped, cover, shifted
+from lpr.runtime.pipeline.boxes import Box, area, cover
 from lpr.runtime.reader import PlateReader
 from lpr.runtime.results import Detection
 from lpr.runtime.settings import CameraSettings
 from lpr.runtime.shutdown import finishes_before_exit
+from lpr.runtime.video.decoys import WEAK, Decoys
 from lpr.runtime.video.frame import Frame
 from lpr.runtime.video.framing import Framing
-from lpr.runtime.video.motion import Change, Motion
+from lpr.runtime.video.motion import Motion
+from lpr.runtime.video.scene import Scene
+from lpr.runtime.video.sweeps import Sweeps
 from lpr.runtime.video.track import Track, distance
 from lpr.runtime.video.voting import Sighting
 
-_MARGIN_X, _MARGIN_Y = 0.08, 0.04
-"""Around what has changed, in shares of the picture's longer side: only a part of a plate changes
-when it comes out from behind something."""
-_SWEEP_SECONDS = 2.0
-"""While anything changes, all is searched this often, for a standing plate that was missed."""
-_NEAR_EDGE = 0.1
-"""In its own widths. A box this near to the edge of the area searched may be cut by that."""
 _CLOSE_UP_AREA = 0.5
 """The share of a picture that must be searched, for it to be tried as one plate's crop."""
 
@@ -38,40 +33,6 @@ class Findings:
     """The plates that are there but were not read, and where."""
 
 
-@dataclass(frozen=True)
-class _Scene:
-    """The part of a frame that counts. Its methods take and give boxes in the frame's pixels."""
-
-    frame: Frame
-    bounds: tuple[int, int, int, int]
-
-    @property
-    def grey(self) -> Grey:
-        x0, y0, x1, y1 = self.bounds
-        return self.frame.grey[y0:y1, x0:x1]
-
-    def inward(self, box: Box) -> Box:
-        return shifted(box, -self.bounds[0], -self.bounds[1])
-
-    def outward(self, box: Box) -> Box:
-        return shifted(box, *self.bounds[:2])
-
-    def around(self, boxes: Sequence[Box]) -> Box:
-        """One box that holds them all, with a margin."""
-        side, (x0, y0, x1, y1) = max(self.grey.shape), zip(*boxes, strict=True)
-        dx, dy = _MARGIN_X * side, _MARGIN_Y * side
-        wide = min(x0) - dx, min(y0) - dy, max(x1) + dx, max(y1) + dy
-        return self.outward(clipped(self.inward(wide), self.grey.shape))
-
-    def is_cut(self, box: Box, searched: Box) -> bool:
-        reach = _NEAR_EDGE * (box[2] - box[0])
-        sides = zip(box, searched, self.bounds, (1, 1, -1, -1), strict=True)
-        return any(edge != end and sign * (side - edge) < reach for side, edge, end, sign in sides)
-
-    def has_changed(self, box: Box, change: Change | None) -> bool:
-        return change is not None and change.touches(self.inward(box))
-
-
 class Search:
     """One camera's. It remembers the picture, to tell what has changed."""
 
@@ -84,71 +45,71 @@ class Search:
     ) -> None:
         self._on_missed = on_missed
         self._reader, self._framing, self._settings = reader, framing, settings.tracker
-        self._motion = Motion(settings)
-        self._swept_at, self._changed_since_sweep = -math.inf, False
+        self._motion, self._sweeps, self._decoys = Motion(settings), Sweeps(), Decoys()
+        self._may_split = bool(reader.pipeline.plates and reader.pipeline.plates.any_size)
 
     @finishes_before_exit
     def look(self, frame: Frame, in_view: Sequence[Track]) -> Findings | None:
         """None if nothing has changed, and no plate needs another read."""
-        scene, change = self._compare(frame, keep=True)
-        changed = [track for track in in_view if scene.has_changed(track.box, change)]
+        scene = self._scene(frame, keep=True)
+        if scene.change:
+            self._sweeps.note(scene.change)
+        sweep = replace(scene, change=self._sweeps.due(frame.clock))
+        changed = [track for track in in_view if scene.has_changed(track.box)]
         for track in in_view:
             track.still_looks = 0 if track in changed else track.still_looks + 1
-        wanted = [track for track in in_view if self._needs_a_read(track, frame.clock)]
-        places: list[Box] = [track.box for track in (*changed, *wanted)]
-        places += [scene.outward(change.box)] if change else []
-        if sweep := self._is_time_to_sweep(frame.clock, change is not None):
-            places = [scene.bounds]
-        if not places:
+        wanted = [track for track in in_view if self._needs_a_read(track)]
+        if not (scene.change or sweep.change or wanted):
             return None
 
         def is_of_interest(box: Box) -> bool:
-            if scene.has_changed(box, change) or self._any_at(box, wanted):
+            if scene.has_changed(box) or self._any_at(box, wanted):
                 return True
-            return sweep and not self._any_at(box, [t for t in in_view if t.is_settled])
+            return sweep.has_changed(box) and not self._any_at(box, in_view)
 
-        searched = scene.around(places)
-        detections = [d for d in self._detect(scene, searched) if is_of_interest(d.box)]
-        if any(scene.is_cut(detection.box, searched) for detection in detections):
-            detections = [d for d in self._detect(scene, scene.bounds) if is_of_interest(d.box)]
+        places = [scene.bounds] if sweep.change else [track.box for track in (*changed, *wanted)]
+        areas = scene.areas(places, self._may_split)
+        detections = self._detect(scene, areas, is_of_interest)
         unread: dict[Track, Box] = {t: t.box for t in in_view if t not in (*changed, *wanted)}
         for track in changed:
             if track not in wanted and (box := self._follow(track, frame, detections, wanted)):
                 unread[track] = box
                 detections = [d for d in detections if not self._same_place(d.box, box)]
-        may_be_close_up = not unread and area(searched) >= _CLOSE_UP_AREA * area(scene.bounds)
-        sightings = self._read(scene, detections, may_be_close_up)
-        for sighting in sightings:
-            unread = {
-                t: b for t, b in unread.items() if not self._same_place(b, sighting.plate.box)
-            }
+        is_wide = max(map(area, areas), default=0) >= _CLOSE_UP_AREA * area(scene.bounds)
+        detections = self._decoys.without(detections, frame.clock)
+        sightings = self._read(scene, detections, is_wide and not unread)
+        self._decoys.note(detections, [sighting.plate.box for sighting in sightings], frame.clock)
+        for box in (sighting.plate.box for sighting in sightings):
+            unread = {t: at for t, at in unread.items() if not self._same_place(at, box)}
         return Findings(sightings, unread)
 
     @finishes_before_exit
-    def look_back(self, frame: Frame) -> list[Sighting]:
-        """The plates in a skipped frame, where that differs from the latest look."""
-        scene, change = self._compare(frame, keep=False)
-        if not change:
-            return []
-        detections = self._detect(scene, scene.around([scene.outward(change.box)]))
-        return self._read(scene, [d for d in detections if scene.has_changed(d.box, change)], False)
+    def look_back(self, frame: Frame, known: Sequence[Track]) -> list[Sighting]:
+        """The plates in a skipped frame where it differs from the latest look, but for `known`."""
+        scene, taken = self._scene(frame, keep=False), [t.expected_at(frame.clock) for t in known]
 
-    def _compare(self, frame: Frame, keep: bool) -> tuple[_Scene, Change | None]:
+        def is_of_interest(box: Box) -> bool:
+            return scene.has_changed(box) and not any(self._same_place(box, at) for at in taken)
+
+        detections = self._detect(scene, scene.areas((), self._may_split), is_of_interest)
+        return self._read(scene, detections, may_be_close_up=False)
+
+    def _scene(self, frame: Frame, keep: bool) -> Scene:
         shape = frame.grey.shape
-        scene = _Scene(frame, self._framing.bounds(shape))
-        return scene, self._motion.change(scene.grey, self._framing.zone_cells(shape), keep)
+        scene = Scene(frame, self._framing.bounds(shape), None)
+        change = self._motion.change(scene.grey, self._framing.zone_cells(shape), keep)
+        return replace(scene, change=change)
 
-    def _is_time_to_sweep(self, clock: float, changed: bool) -> bool:
-        self._changed_since_sweep |= changed
-        if is_time := self._changed_since_sweep and clock - self._swept_at >= _SWEEP_SECONDS:
-            self._swept_at, self._changed_since_sweep = clock, False
-        return is_time
+    def _needs_a_read(self, track: Track) -> bool:
+        """A plate that stopped before it was sure is read on, until more could add nothing.
 
-    def _needs_a_read(self, track: Track, clock: float) -> bool:
-        """A plate that stopped before it was sure is read on, until more could add nothing."""
+        A sure one that was followed to a stop is read there once, in case it is a look-alike.
+        """
+        settings = self._settings
         if not track.sure_of:
-            return track.still_looks < self._settings.history
-        return track.has_moved_unread and clock - track.read_at >= self._settings.reread_seconds
+            has_hope = track.best_vote.confidence > settings.legible_above
+            return track.still_looks < (settings.history if has_hope else settings.steady_reads)
+        return track.is_unconfirmed and track.still_looks == 1
 
     def _follow(
         self, track: Track, frame: Frame, detections: Sequence[Detection], wanted: Sequence[Track]
@@ -161,21 +122,28 @@ class Search:
             if (
                 distance(expected, box) < settings.follow_distance
                 and not self._any_at(box, wanted)
-                and track.correlation(frame, box) > settings.follow_correlation
+                and (found := track.found_near(box, frame))
             ):
-                return box
+                return found
         return None
 
-    def _detect(self, scene: _Scene, searched: Box) -> list[Detection]:
-        if not area(searched):  # a camera that changes its resolution can leave a track outside
-            return []
+    def _detect(
+        self, scene: Scene, areas: Sequence[Box], is_of_interest: Callable[[Box], bool]
+    ) -> list[Detection]:
+        """Best first. If an area seems to cut a plate, all of the scene is searched instead."""
         self._reader.check_call()
-        found = frames.detect_within(self._reader.pipeline, scene.grey, scene.inward(searched))
-        found = [replace(detection, box=scene.outward(detection.box)) for detection in found]
-        return [d for d in found if self._framing.is_in_zone(d.box, scene.frame.grey.shape)]
+        pipeline, shape, kept = self._reader.pipeline, scene.frame.grey.shape, []
+        for searched in areas:
+            for found in frames.detect_within(pipeline, scene.grey, scene.inward(searched)):
+                box = scene.outward(found.box)
+                if is_of_interest(box) and self._framing.is_in_zone(box, shape):
+                    if found.score >= WEAK and scene.is_cut(box, searched):
+                        return self._detect(scene, [scene.bounds], is_of_interest)
+                    kept.append(replace(found, box=box))
+        return sorted(kept, key=lambda detection: detection.score, reverse=True)
 
     def _read(
-        self, scene: _Scene, detections: Sequence[Detection], may_be_close_up: bool
+        self, scene: Scene, detections: Sequence[Detection], may_be_close_up: bool
     ) -> list[Sighting]:
         pipeline, shape = self._reader.pipeline, scene.frame.grey.shape
         inside = [replace(detection, box=scene.inward(detection.box)) for detection in detections]

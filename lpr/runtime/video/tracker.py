@@ -40,7 +40,8 @@ class Tracker:
         self._settle_followers(updated, [*unread])
         for track in others:
             # A parked plate that the detector misses now and then has not left.
-            if track not in updated and track.looks_unchanged(frame):
+            may_be_there = track not in updated and (track in self.in_view or track.has_stood)
+            if may_be_there and track.looks_unchanged(frame):
                 track.stay(frame.clock)
         self.in_view = [track for track in self.tracks if track.seen_at == frame.clock]
         self._drop_scraps(updated)
