@@ -5,11 +5,11 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
 from lpr.runtime.arrays import Array
-from lpr.runtime.pipeline.boxes import Box, centre, cover
+from lpr.runtime.pipeline.boxes import Box, centre, cover, cut_out
 from lpr.runtime.results import Plate
 from lpr.runtime.video.lane import is_at_front
 from lpr.runtime.video.texts import is_part_of, similarity
-from lpr.runtime.video.track import Track, crop_of
+from lpr.runtime.video.track import Track
 from lpr.runtime.video.tracker import Tracker
 from lpr.runtime.video.voting import Vote
 
@@ -159,7 +159,7 @@ class Reporter:
             first_box=track.first_box,
             first_seen=track.first_seen,
             plate=view.sighting.plate,
-            crop=crop_of(picture, view.sighting.plate.box).copy(),
+            crop=cut_out(picture, view.sighting.plate.box).copy(),
             picture=picture,
             at_front=track.at_front,
         )

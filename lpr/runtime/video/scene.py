@@ -9,8 +9,12 @@ from lpr.runtime.video.frame import Frame
 from lpr.runtime.video.motion import Change
 
 _MARGIN_X, _MARGIN_Y = 0.025, 0.015
-"""Around what has changed, in shares of the picture's longer side. The detector needs a plate's
-surroundings, and only a part of a plate changes when it comes out from behind something."""
+"""Around what has changed, in shares of the picture's longer side. Only a part of a plate changes
+when it comes out from behind something."""
+_SURROUNDINGS_X, _SURROUNDINGS_Y = 0.5, 0.3
+"""In a plate's widths. With less of its car in view, the detector misses it or cuts it."""
+_HIGHEST_BARE_PLATE = 0.12
+"""Of the picture's longer side. A higher patch of change has a plate's surroundings in it."""
 _NEAR_EDGE = 0.005
 """In the same shares. A box this near to the edge of the area searched may be cut by that."""
 _COST_OF_A_SEARCH = 0.05
@@ -39,16 +43,15 @@ class Scene:
     def has_changed(self, box: Box) -> bool:
         return self.change is not None and self.change.touches(self.inward(box))
 
-    def areas(self, boxes: Sequence[Box], may_split: bool) -> list[Box]:
-        """Areas that do not overlap, and that hold these boxes and all that has changed."""
-        shape = self.grey.shape
-        dx, dy = _MARGIN_X * max(shape), _MARGIN_Y * max(shape)
-        apart: list[Box] = []
-        for x0, y0, x1, y1 in [
-            *map(self.inward, boxes),
-            *(self.change.boxes() if self.change else ()),
-        ]:
-            box: Box = clipped((x0 - dx, y0 - dy, x1 + dx, y1 + dy), shape)
+    def areas(self, plates: Sequence[Box], may_split: bool) -> list[Box]:
+        """Areas that do not overlap, and that hold these plates and all that has changed."""
+        changed = self.change.boxes() if self.change else []
+        side, apart = max(self.grey.shape), list[Box]()
+        bare = [box for box in changed if box[3] - box[1] < _HIGHEST_BARE_PLATE * side]
+        for box in [*changed, *map(_with_surroundings, [*bare, *map(self.inward, plates)])]:
+            x0, y0, x1, y1 = box
+            dx, dy = _MARGIN_X * side, _MARGIN_Y * side
+            box = clipped((x0 - dx, y0 - dy, x1 + dx, y1 + dy), self.grey.shape)
             while met := [other for other in apart if cover(box, other)]:
                 box, apart = _around([box, *met]), [other for other in apart if other not in met]
             # A camera that changes its resolution can leave a track outside.
@@ -62,6 +65,12 @@ class Scene:
         reach = _NEAR_EDGE * max(self.grey.shape)
         sides = zip(box, searched, self.bounds, (1, 1, -1, -1), strict=True)
         return any(edge != end and sign * (side - edge) < reach for side, edge, end, sign in sides)
+
+
+def _with_surroundings(plate: Box) -> Box:
+    x0, y0, x1, y1 = plate
+    dx, dy = _SURROUNDINGS_X * (x1 - x0), _SURROUNDINGS_Y * (x1 - x0)
+    return x0 - dx, y0 - dy, x1 + dx, y1 + dy
 
 
 def _around(boxes: Sequence[Box]) -> Box:

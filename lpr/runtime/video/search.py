@@ -116,15 +116,14 @@ class Search:
     ) -> Box | None:
         """Where a sure plate has gone, if that is plain without reading it."""
         settings, expected = self._settings, track.expected_at(frame.clock)
-        if not track.is_settled or frame.clock - track.read_at >= settings.reread_seconds:
+        is_due = track.has_stood or frame.clock - track.read_at >= settings.reread_seconds
+        if is_due or not track.is_settled:
             return None
         for box in (detection.box for detection in detections):
-            if (
-                distance(expected, box) < settings.follow_distance
-                and not self._any_at(box, wanted)
-                and (found := track.found_near(box, frame))
-            ):
-                return found
+            if distance(expected, box) < settings.follow_distance and not self._any_at(box, wanted):
+                correlation, found = track.appearance.seek(frame.grey, box)
+                if correlation > settings.follow_correlation:
+                    return found
         return None
 
     def _detect(

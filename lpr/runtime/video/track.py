@@ -4,22 +4,13 @@ import math
 from collections import deque
 from dataclasses import dataclass, replace
 
-import cv2
-import numpy as np
-
-from lpr.runtime.arrays import Array, Grey
 from lpr.runtime.events.event import new_id
-from lpr.runtime.pipeline.boxes import Box, centre, clipped, cut_out, with_margin
+from lpr.runtime.pipeline.boxes import Box, centre, clipped, shifted
 from lpr.runtime.settings import TrackerSettings
+from lpr.runtime.video.appearance import Appearance
 from lpr.runtime.video.frame import Frame
 from lpr.runtime.video.voting import Sighting, Vote, vote
 
-_TEMPLATE_SIZE = (48, 16)
-"""A plate's look is remembered at this size, at which noise and small shifts average out."""
-_SLACK = 4
-"""In those pixels: how far the detector's box may be from the middle of the plate."""
-_MIN_CONTRAST = 1.0
-"""In grey levels. A flatter template would correlate with anything."""
 _EARLY_READS = 2
 """Up to this many reads, the latest vote is a track's best: one read alone flatters itself."""
 _VIEWS = 3
@@ -91,7 +82,7 @@ class Track:
         self.box, self.seen_at = clipped(box, frame.grey.shape), frame.clock
         if not self._same_place(self.box, self._standing_at):
             self._standing_at, self.standing_since = self.box, frame.clock
-        self._template, self.is_unconfirmed = _template(frame.grey, self.box), True
+        self.appearance, self.is_unconfirmed = Appearance(frame.grey, self.box), True
 
     def stay(self, clock: float) -> None:
         """The plate is still where it was."""
@@ -99,8 +90,8 @@ class Track:
 
     def expected_at(self, clock: float) -> Box:
         """Where the plate will be, if it goes on as it was going."""
-        elapsed = clock - self.seen_at
-        return _moved(self.box, self._velocity[0] * elapsed, self._velocity[1] * elapsed)
+        dx, dy = (round(speed * (clock - self.seen_at)) for speed in self._velocity)
+        return shifted(self.box, dx, dy)
 
     @property
     def is_settled(self) -> bool:
@@ -155,25 +146,7 @@ class Track:
 
     def looks_unchanged(self, frame: Frame) -> bool:
         """Whether the plate's last place still shows the same pixels."""
-        return self._match(frame, self.box, 0)[0] > self._settings.parked_correlation
-
-    def found_near(self, box: Box, frame: Frame) -> Box | None:
-        """Exactly where the plate's pixels are, if they are about at `box`, which may be loose."""
-        (x, y), (x0, y0, x1, y1) = centre(box), self.box
-        growth = math.sqrt((box[2] - box[0]) / (x1 - x0 + 1))  # half is real, and half is jitter
-        dx, dy = growth * (x1 - x0) / 2, growth * (y1 - y0) / 2
-        correlation, found = self._match(frame, (x - dx, y - dy, x + dx, y + dy), _SLACK)
-        return found if correlation > self._settings.follow_correlation else None
-
-    def _match(self, frame: Frame, box: Box, slack: int) -> tuple[float, Box]:
-        """The best correlation with the plate's look within `slack` of a box, and its place."""
-        if cv2.meanStdDev(self._template)[1].item() <= _MIN_CONTRAST:
-            return 0.0, box
-        now = _template(frame.grey, box, slack)
-        scores = cv2.matchTemplate(now, self._template, cv2.TM_CCOEFF_NORMED)
-        _, best, _, (column, row) = cv2.minMaxLoc(scores)
-        across, down = _template_pixel(box)
-        return best, _moved(box, (column - slack) * across, (row - slack) * down)
+        return self.appearance.correlation(frame.grey) > self._settings.parked_correlation
 
     def _recent(self) -> list[Sighting]:
         return list(self.sightings)[-self._settings.window :]
@@ -237,29 +210,3 @@ def distance(a: Box, b: Box) -> float:
 def _position(box: Box) -> tuple[float, float, float]:
     """A plate's width stands for its nearness."""
     return *centre(box), box[2] - box[0]
-
-
-def crop_of(pixels: Array, box: Box) -> Array:
-    """Never empty, though a camera that changes its resolution can leave a box outside."""
-    crop = cut_out(pixels, box)
-    return crop if crop.size else pixels[:1, :1]
-
-
-def _moved(box: Box, dx: float, dy: float) -> Box:
-    return box[0] + dx, box[1] + dy, box[2] + dx, box[3] + dy
-
-
-def _template_pixel(box: Box) -> tuple[float, float]:
-    """Its width and height in the frame."""
-    x0, y0, x1, y1 = with_margin(box)
-    return (x1 - x0) / _TEMPLATE_SIZE[0], (y1 - y0) / _TEMPLATE_SIZE[1]
-
-
-def _template(grey: Grey, box: Box, slack: int = 0) -> Grey:
-    """The plate's crop, with `slack` more pixels on every side, sampled finely and then halved."""
-    (x0, y0, _, _), (across, down) = with_margin(box), _template_pixel(box)
-    to_frame = np.array([[across / 2, 0, x0 - slack * across], [0, down / 2, y0 - slack * down]])
-    width, height = (side + 2 * slack for side in _TEMPLATE_SIZE)
-    flags, border = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP, cv2.BORDER_REPLICATE
-    fine = cv2.warpAffine(grey, to_frame, (2 * width, 2 * height), flags=flags, borderMode=border)
-    return cv2.resize(fine, (width, height), interpolation=cv2.INTER_AREA)
