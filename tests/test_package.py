@@ -91,6 +91,7 @@ def test_a_plain_install_reads_a_plate_without_torch(plain_install):
         name.split("/")[0] for name in zipfile.ZipFile(wheel).namelist() if "dist-info" not in name
     } == {"lpr"}
     pages = {"lpr/serve/static/index.html", "lpr/benchmarks/accuracy_report.html"}
+    pages |= {"lpr/serve/static/site/site.js"}
     assert pages <= set(zipfile.ZipFile(wheel).namelist())
     assert call("python", "-c", "import torch").returncode == 1
     assert "WXY1234 " in call("lpr-read", "--crop", SAMPLE).stdout

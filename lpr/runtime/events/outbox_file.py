@@ -22,6 +22,8 @@ _MIGRATIONS = (
 )
 """The statements that lead from each version to the next, from an empty file on."""
 _SELECT = "SELECT id, CAST(json AS BLOB), checksum, refusal FROM events"
+_MOST_TO_REWRITE = 200_000_000
+"""Bytes. More would take minutes on a memory card, and twice its size in free room."""
 _FREE_PAGES = 64
 """Fewer are not worth rewriting a file for."""
 
@@ -124,6 +126,9 @@ class OutboxFile:
     def used_bytes(self) -> int:
         return used_bytes(self._db)
 
+    def rewrite_if_small(self) -> None:
+        rewrite_if_small(self._db)
+
     def compact(self) -> None:
         """Leave nothing of removed events on the disk, and give their room back."""
         if self._db.execute("PRAGMA freelist_count").fetchone()[0] > _FREE_PAGES:
@@ -150,6 +155,12 @@ def used_bytes(db: sqlite3.Connection) -> int:
     names = ("page_count", "freelist_count", "page_size")
     pages, free, size = (db.execute(f"PRAGMA {name}").fetchone()[0] for name in names)
     return (pages - free) * size
+
+
+def rewrite_if_small(db: sqlite3.Connection) -> None:
+    """SQLite overwrites a removed row, but not a copy that it left in a page when it moved it."""
+    if used_bytes(db) <= _MOST_TO_REWRITE:
+        db.execute("VACUUM")
 
 
 def is_damage(error: Exception) -> bool:

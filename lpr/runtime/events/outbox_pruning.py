@@ -31,7 +31,9 @@ def erase(folder: Path, plate: str, vehicles: Collection[str]) -> int:
         return event.get("text") == plate or event.get("vehicle") in vehicles
 
     def erase_from(file: OutboxFile) -> int:
-        return sum(_remove(file, list(filter(is_about, batch))) for batch in _batches(file))
+        count = sum(_remove(file, list(filter(is_about, batch))) for batch in _batches(file))
+        file.rewrite_if_small()
+        return count
 
     return _in_each_file(folder, erase_from)
 

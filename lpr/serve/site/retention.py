@@ -10,7 +10,7 @@ from pathlib import Path
 
 from lpr.runtime.errors import DataError
 from lpr.runtime.events import outbox_pruning
-from lpr.runtime.events.outbox_file import used_bytes
+from lpr.runtime.events.outbox_file import rewrite_if_small, used_bytes
 from lpr.runtime.io.faults import Fault, Losses, cause_of
 from lpr.serve.site import records
 from lpr.serve.site.history import History, HistoryError
@@ -69,6 +69,8 @@ class Retention:
                 outbox_pruning.erase(self._folder, plate, vehicles)
             except _OUTBOX_ERRORS as error:
                 raise HistoryError(f"an outbox: {cause_of(error)}") from error
+        with self._history.writing() as db:
+            rewrite_if_small(db)
         if not self._history.compact():
             raise HistoryError(
                 "the plate is removed, but cannot be overwritten while a backup runs"

@@ -52,6 +52,9 @@ class Site:
             roles = {name: camera.role for name, camera in settings.cameras.items()}
             self.recorder = Recorder(self.history, roles, self._losses)
             parts.callback(self.recorder.close)
+            self._presences = presences(settings)
+            for presence in self._presences:
+                parts.callback(presence.close)
             self.watcher = Watcher(
                 settings.sources,
                 reader,
@@ -62,9 +65,6 @@ class Site:
                 sinks=[self.recorder],
             )
             parts.enter_context(self.watcher)
-            self._presences = presences(settings)
-            for presence in self._presences:
-                parts.callback(presence.close)
             self._parts = parts.pop_all()
         _warn_of_doubtful_receivers(settings)
 

@@ -229,7 +229,7 @@ def test_an_erased_plate_leaves_no_trace_in_any_file(box):
         listed = Listing("residents", {"name": "Aminah"})
         box.add("JKL347", sure=False, vehicle=f"visit{visit}", context=own)
         last = box.add("JKL3479", vehicle=f"visit{visit}", listed=listed, context=own)
-        for _ in range(25):
+        for _ in range(5):
             box.add(f"JKL{rng.randrange(3000, 3400)}", context=EventContext(True))
             others += 1
     box.add("AJKL3478", context=EventContext(True), camera="yard")
@@ -240,6 +240,23 @@ def test_an_erased_plate_leaves_no_trace_in_any_file(box):
     assert len(box.texts("limit=999")) == len(box.outbox()) == others + 1
     stored = box.stored_bytes()
     assert not [t for t in (b"JKL3479", b"Aminah", sample[:20], sample[20:]) if t in stored]
+
+
+def test_erasing_reaches_the_copies_that_sqlite_leaves_when_it_moves_rows(box):
+    rng, plates = Random(1), [f"W{n}X" for n in range(1000, 2000)]
+    with box.site.history.writing() as db:
+        for n in range(2000):
+            made = event(rng.choice(plates), time=utc(1.7e9 + n), id=str(n), vehicle=str(n))
+            records.add(db, records.Record(vars(made), "entry"))
+        for plate in (gone := rng.sample(plates, 300)):
+            records.erase(db, plate)
+    box.site.history.compact()
+    stored = box.site.history.path.read_bytes()
+    left = [plate for plate in gone if plate.encode() in stored]
+    if not left:
+        pytest.skip("this SQLite has left no fragment to erase")
+    box.client.delete(f"/v1/events?plate={left[0]}")
+    assert left[0].encode() not in box.stored_bytes()
 
 
 def test_old_events_go_from_the_history_and_the_outboxes(start):

@@ -5,7 +5,7 @@ from urllib.parse import unquote, urlsplit
 import pytest
 from support import ROOT, run
 
-from lpr import DataError
+from lpr import CameraSettings, DataError, TrackerSettings
 from lpr.serve.cli import main
 from lpr.serve.site.site_file import load_site
 
@@ -29,6 +29,15 @@ def test_only_a_cameras_url_is_needed(write, tmp_path):
     site = load_site(write("\ufeff" + GATE.replace("\n", "\r\n")))
     assert (site.data, site.keep_days, site.keep_gb) == (tmp_path / "data", 30, 5)
     assert [source.name for source in site.sources] == ["gate"]
+
+
+def test_each_camera_has_its_own_settings(write):
+    own = "zone = [[0, 0], [1, 0], [1, 1]]\nrotate = 90\nmirror = true\n"
+    own += "fps = 5\nforget = 3\nsure_at = 0.95\n"
+    gate, other = load_site(write(GATE + own + "[cameras.b]\nurl = 0")).cameras.values()
+    tracker, zone = TrackerSettings(forget=3, sure_at=0.95), ((0, 0), (1, 0), (1, 1))
+    assert gate == CameraSettings(zone=zone, rotate=90, mirror=True, fps=5, tracker=tracker)
+    assert other == CameraSettings()
 
 
 def test_paths_are_relative_to_the_file(write, tmp_path):
