@@ -63,16 +63,22 @@ function showSite(site, health) {
   const texts = problems(health);
   document.title = texts.length ? "Fault · lpr-edge" : "lpr-edge";
   if (byId("problems").textContent === texts.join("")) return;
-  byId("problems").replaceChildren(...texts.map((textContent) => element("li", { textContent })));
+  byId("problems").replaceChildren(...texts.map(linkToDetails));
+}
+
+function linkToDetails(textContent) {
+  const item = element("li");
+  item.append(element("a", { textContent, href: "#cameras" }));
+  return item;
 }
 
 function problems({ cameras, lists, receivers, disk }) {
-  const faulty = (parts, words) => Object.entries(parts).filter(([, part]) => !part.ok).map(([name, part]) => `${words(name, part)}: ${part.problem}`);
+  const faulty = (parts, words) => Object.entries(parts).filter(([, part]) => !part.ok).map(([name, part]) => words(name, part));
   return [
     ...faulty(cameras, (name) => `Camera ${name} reads nothing`),
     ...faulty(receivers, (_, { address }) => `${address} is not taking events`),
-    ...faulty(lists, (name) => `The list ${name} is broken, and its last good version is in force`),
-    ...faulty({ disk }, () => "Disk"),
+    ...faulty(lists, (name) => `The list ${name} is broken; its last good version holds`),
+    ...faulty({ disk }, (_, { problem }) => `Disk: ${problem}`),
   ];
 }
 
