@@ -15,6 +15,7 @@ import time
 import zlib
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 
 import click
@@ -29,12 +30,12 @@ from lpr.dataset.loading import load_crops
 
 CORRECTED = 200
 """Crops that a camera's owner has labelled."""
-TRIALS = ("alphabet", "real-camera", "simulated-camera")
+TRIALS = ("alphabet", "real-camera", "simulated-camera", "distant-camera")
 
 
-def through_a_bad_camera(crop: np.ndarray, seed: int) -> np.ndarray:
-    """Far off, smeared by a slow shutter, over-sharpened, with hum bars and a hard JPEG."""
-    rng, width = np.random.default_rng(seed), 84
+def through_a_bad_camera(crop: np.ndarray, seed: int, width: int) -> np.ndarray:
+    """`width` across, smeared by a slow shutter, over-sharpened, with hum bars and a hard JPEG."""
+    rng = np.random.default_rng(seed)
     size = width, max(round(width * len(crop) / crop.shape[1]), 12)
     light = cv2.resize(crop, size, interpolation=cv2.INTER_AREA).astype(np.float32)
     light = cv2.filter2D(light, -1, np.eye(3, dtype=np.float32)[::-1] / 3)
@@ -77,7 +78,7 @@ class Trials:
         )
         self._camera("real-camera", *split(train, test), lambda image, _: image)
 
-    def simulated_camera(self) -> None:
+    def simulated_camera(self, name: str = "simulated-camera", width: int = 140) -> None:
         """Indonesian crops that read rightly as they are, so that every error is the camera's."""
         if self.repos and not (link := self.work / "repos").exists():
             link.symlink_to(self.repos.resolve())
@@ -86,7 +87,11 @@ class Trials:
         clear = [
             c for c, plate in zip(crops, plates, strict=True) if plate and plate.text == c.text
         ]
-        self._camera("simulated-camera", *split(clear, clear), through_a_bad_camera)
+        self._camera(name, *split(clear, clear), partial(through_a_bad_camera, width=width))
+
+    def distant_camera(self) -> None:
+        """So few pixels that many plates cannot be read by eye."""
+        self.simulated_camera("distant-camera", 84)
 
     def _camera(
         self,

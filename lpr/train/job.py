@@ -58,6 +58,7 @@ class _Lesson(NamedTuple):
     validate: Validator | None
     loss: torch.nn.Module | None = None
     """In place of the network's own."""
+    slack: float = 0.0
 
 
 @dataclass(frozen=True)
@@ -122,12 +123,9 @@ class Job:
         lesson = self._for_frames() if self.role == "plates" else self._for_crops(network)
         (lesson.loss or network).to(ddp.device, memory_format=torch.channels_last)  # type: ignore[call-overload]
         usual = Schedule.usual_rate(self.optimizer, bool(self.arch), self.anchor)
+        rate = self.learning_rate or usual
         schedule = Schedule(
-            self.steps,
-            self.check_every,
-            self.optimizer,
-            self.learning_rate or usual,
-            self.keep_last,
+            self.steps, self.check_every, self.optimizer, rate, self.keep_last, lesson.slack
         )
         recipe = self._recipe(ddp.world_size)
         trainer = Trainer(network, schedule, ddp, self.out, recipe, lesson.loss)
@@ -189,7 +187,9 @@ class Job:
         formats = adapting.formats_to_draw(known, (), Alphabet(start.settings["alphabet"]))
         rehearsed = Generator(generator.lettering, generator.backdrops, formats)
         rehearsing = RehearsingBatches.around(batches, rehearsed)
-        return lesson._replace(batches=rehearsing, loss=AnchoredLoss(network, start))
+        # A few dozen crops cannot rank checkpoints more finely than by one crop.
+        slack = 1 / max(len(held_out), 1)
+        return _Lesson(rehearsing, lesson.validate, AnchoredLoss(network, start), slack)
 
     def _generator_for(
         self, network: PlateNetwork, start: PlateNetwork, texts: list[str], region: Grammar | None

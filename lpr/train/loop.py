@@ -126,10 +126,15 @@ class Trainer:
         result = validate(candidate) if validate else None
         if result:
             log.info("step %d: %s", self.step, result.summary)
-        if not result or not self.best or result >= self.best or self.schedule.keep_last:
+        if not result or self.schedule.keep_last or self._is_to_keep(result):
             self.best = result
             record = {"step": self.step, "validation": result and asdict(result)}
             save_checkpoint(candidate, self.out, record)
+
+    def _is_to_keep(self, result: ValidationResult) -> bool:
+        if not self.best or not self.first:
+            return True
+        return result.score >= max(self.best.score - self.schedule.slack, self.first.score)
 
     def _save_progress(self) -> None:
         tensors = {f"modules/{name}": value for name, value in self._modules.state_dict().items()}

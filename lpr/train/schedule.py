@@ -19,6 +19,8 @@ class Schedule:
     learning_rate: float
     keep_last: bool = False
     """For a run that teaches what validation does not measure, such as hidden plates."""
+    slack: float = 0.0
+    """By which a later checkpoint may validate worse and still be kept, if it beats the start."""
 
     @staticmethod
     def usual_rate(method: str, afresh: bool, anchored: bool = False) -> float:

@@ -109,6 +109,18 @@ def test_the_best_checkpoint_is_kept(train, labelled, tmp_path):
     assert unpack(tmp_path / "last")[1]["training"]["step"] == 4
 
 
+@pytest.mark.parametrize(
+    ("scores", "step"), [((0.5, 0.9, 0.89), 2), ((0.5, 0.9, 0.8), 1), ((0.9, 0.89, 0.89), 0)]
+)
+def test_a_near_tie_goes_to_the_later_checkpoint_but_not_against_the_start(
+    train, labelled, tmp_path, monkeypatch, scores, step
+):
+    results = (ValidationResult(score, "") for score in scores)
+    monkeypatch.setattr("lpr.train.job.validate_reads", lambda *_: next(results))
+    train("recognizer", "out", "--val", labelled, "--steps", 2, "--check-every", 1)
+    assert unpack(tmp_path / "out")[1]["training"]["step"] == step
+
+
 def test_fine_tuning_takes_a_folder_and_prints_before_and_after(train, labelled):
     result = train("recognizer", "out", "--data", labelled.parent, "--steps", 2)
     assert [line.split()[:2] for line in result.stdout.splitlines()] == [
