@@ -67,12 +67,20 @@ def test_the_recipe_in_the_docs_runs_as_written(tmp_path, monkeypatch, dejavu):
 
 
 def test_new_characters_leave_the_old_reads_as_they_were():
-    network, images = built_in(), torch.randint(0, 255, (3, 24, 128, 1), dtype=torch.uint8)
+    network = built_in()
+    images = torch.randint(0, 255, (3, network.height, network.width, 1), dtype=torch.uint8)
     before = network(images)
     network.add_characters("Ü京")
     after, old = network(images), len(LATIN.characters) + 1
     assert torch.equal(after[..., : old + 2].argmax(2), before[..., :old].argmax(2))
     assert torch.allclose(after[..., old + 2 :], before[..., old:], atol=1e-4)  # the flags
+
+
+def test_a_letter_that_is_printed_as_an_old_one_starts_as_its_runner_up():
+    network, (latin,) = built_in(), LATIN.encode("A")
+    network.add_characters("А")
+    out = network(torch.randint(0, 255, (1, network.height, network.width, 1), dtype=torch.uint8))
+    assert torch.allclose(out[..., len(LATIN.characters) + 1] * np.e, out[..., latin], rtol=1e-3)
 
 
 def test_an_anchored_run_holds_its_statistics_and_pays_for_drift():

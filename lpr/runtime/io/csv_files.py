@@ -10,7 +10,7 @@ from pathlib import Path
 
 from lpr.runtime.errors import DataError
 from lpr.runtime.io.tables import printable
-from lpr.runtime.text.alphabet import LATIN, Alphabet, in_capitals, is_readable
+from lpr.runtime.text.alphabet import LATIN, LATIN_TWIN, Alphabet, in_capitals, is_readable
 
 MAX_LENGTH = 16
 _DELIMITERS = ",;\t|"
@@ -22,8 +22,6 @@ _NOT_KEPT = re.compile(
 _SPOILT = re.compile(rf"\d([.,]\d+)?[Ee]\+\d+|{_MONTH}-\d\d|\d\d?-{_MONTH}")
 _IGNORED = re.compile(r"^'|[\s.·•・/\u2010-\u2015\u2212\u200b-\u200f\ufeff-]")
 """Separators, and the invisible characters that come with pasted text."""
-_LIKE_LATIN = re.compile("[АВЕІЈКМНОРСЅТУХΑΒΕΖΗΙΚΜΝΟΡΤΥΧ]")
-"""Cyrillic and Greek capitals that are printed as Latin ones are."""
 _MISREAD_UTF8 = re.compile("Ã[\u0152\u0153\u0160\u0161\u0178\u017d\u017e\u2013\u2014·]")
 """What Windows makes of Ü, Ö and their like, where the result has only letters and separators."""
 
@@ -112,9 +110,9 @@ def plate_text(
 def _check_script(place: str | Path, cell: str, text: str) -> None:
     if stray := next(filterfalse(is_readable, text), None):
         raise DataError(f"{place}: {stray!r} in {cell!r} is no letter or digit")
-    if (twin := _LIKE_LATIN.search(text)) and re.search("[A-Z]", text):
+    if (twin := next(filter(LATIN_TWIN.get, text), None)) and re.search("[A-Z]", text):
         raise DataError(
-            f"{place}: {cell!r} has both Latin letters and {unicodedata.name(twin[0])}, which are"
+            f"{place}: {cell!r} has both Latin letters and {unicodedata.name(twin)}, which are"
             " easily taken for each other; type it in one script"
         )
     if _MISREAD_UTF8.search(cell):

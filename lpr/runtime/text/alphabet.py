@@ -10,6 +10,12 @@ Labels = tuple[int, ...]
 
 _FULL_WIDTH = {code + 0xFEE0: code for code in range(ord("!"), ord("~") + 1)}
 """East Asian keyboards type Latin letters and digits in a second, wider form."""
+TWINS = (
+    dict(zip("АВЕІЈКМНОРСЅТУХ", "ABEIJKMHOPCSTYX", strict=True)),
+    dict(zip("ΑΒΕΖΗΙΚΜΝΟΡΤΥΧ", "ABEZHIKMNOPTYX", strict=True)),
+)
+"""For Cyrillic and for Greek, the capitals that plates print as they do a Latin one."""
+LATIN_TWIN = {letter: latin for script in TWINS for letter, latin in script.items()}
 
 
 def is_mark(character: str) -> bool:

@@ -9,11 +9,17 @@ from typing import Annotated
 import msgspec
 
 from lpr.runtime.errors import DataError
+from lpr.runtime.text.alphabet import LATIN_TWIN, TWINS
 from lpr.runtime.text.patterns import as_regex, characters_of, parse
 
 REGIONS = Path(__file__).parent / "regions"
 NO_REGION = "none"
 _LOOK_ALIKE = {"O": "0", "0": "O", "I": "1", "1": "I"}
+_RESPELLINGS = [
+    str.maketrans(LATIN_TWIN),
+    *(str.maketrans({latin: letter for letter, latin in script.items()}) for script in TWINS),
+]
+"""Into Latin, Cyrillic and Greek."""
 _MOST_SWAPS = 3
 """A text that needs more to fit is likelier in another format, and the search grows as a power."""
 
@@ -67,6 +73,7 @@ class Grammar:
             self.stored = StoredRegion(",".join(names), () if built_in else tuple(self.formats))
         regexes = (as_regex(parse(entry.pattern)) for entry in self.formats)
         self._any = re.compile("|".join(f"(?:{regex})" for regex in regexes), re.IGNORECASE)
+        self._respellings = _RESPELLINGS if LATIN_TWIN.keys() & set(self.characters) else []
 
     @property
     def pattern(self) -> str:
@@ -81,7 +88,12 @@ class Grammar:
         return self._any.fullmatch(text) is not None
 
     def look_alikes(self, text: str) -> list[str]:
-        """The texts in a format that take the fewest swaps of O with 0 and of I with 1."""
+        """The texts in a format that take the fewest swaps of O with 0 and of I with 1.
+
+        Or, where the formats have Cyrillic or Greek letters, the text in another script.
+        """
+        if in_one_script := {t for t in map(text.translate, self._respellings) if self.accepts(t)}:
+            return sorted(in_one_script)
         places = [i for i, character in enumerate(text) if character in _LOOK_ALIKE]
         for count in range(1, _MOST_SWAPS + 1):
             texts = (_swapped(text, chosen) for chosen in combinations(places, count))

@@ -7,8 +7,11 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from lpr.runtime.pipeline.flags import FLAGS
-from lpr.runtime.text.alphabet import LATIN
+from lpr.runtime.text.alphabet import LATIN, LATIN_TWIN
 from lpr.train.networks.base import PlateNetwork, conv_block, flag_loss
+
+_TWIN_HANDICAP = 1.0
+"""In logits."""
 
 
 class Crnn(PlateNetwork):
@@ -20,10 +23,15 @@ class Crnn(PlateNetwork):
     @torch.no_grad()
     def add_characters(self, characters: str) -> None:
         """Give each a class after the last. They start as the mean of the old characters, which
-        is never the likeliest, so the network reads as it did."""
-        end = len(self.settings["alphabet"]) + 1
+        is never the likeliest, so the network reads as it did. One that is printed as an old one
+        starts as that, a little less likely."""
+        known = self.settings["alphabet"]
+        end = len(known) + 1
         for name, old in list(self.head.named_parameters()):
-            new = old[1:end].mean(dim=0).expand(len(characters), *old.shape[1:])
+            new = old[1:end].mean(dim=0).expand(len(characters), *old.shape[1:]).clone()
+            for i, character in enumerate(characters):
+                if twin := known.find(LATIN_TWIN.get(character, character)) + 1:
+                    new[i] = old[twin] - _TWIN_HANDICAP * (name == "bias")
             setattr(self.head, name, nn.Parameter(torch.cat([old[:end], new, old[end:]])))
         self.head.out_features += len(characters)
         self.settings["alphabet"] += characters

@@ -118,3 +118,9 @@ def test_a_formats_fields_are_checked(tmp_path):
     for fields in ({"share": -1}, {"share": "half"}, {"shares": 1}):
         with pytest.raises(DataError, match="share"):
             region(tmp_path, "A1", **fields)
+
+
+def test_a_region_settles_the_script_of_letters_that_are_printed_alike(tmp_path):
+    grammar = region(tmp_path, r"[АВЕ] \d{3} [АВЕ]{2}|[A-Z]{3} \d")
+    assert grammar.look_alikes("A123ВE") == ["А123ВЕ"]
+    assert grammar.look_alikes("WХY1") == ["WXY1"]
