@@ -78,5 +78,5 @@ def _convolution_over_runs(
 
 def _as_integers(values: Array, scales: Array, kind: type) -> tuple[Array, Array, Array]:
     """With a scale and a zero point for each output channel."""
-    rounded = (values.T / scales).T.round().astype(kind, order="C")
+    rounded: Array = (values.T / scales).T.round().astype(kind, order="C")
     return rounded, scales.astype(np.float32), np.zeros(len(scales), kind)
