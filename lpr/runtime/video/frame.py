@@ -9,6 +9,7 @@ import numpy as np
 
 from lpr.runtime.arrays import Array, Grey
 from lpr.runtime.io.images import load_bgr, load_grey
+from lpr.runtime.pipeline.preprocess import shrink
 
 if TYPE_CHECKING:
     from av import VideoFrame
@@ -52,6 +53,14 @@ class Frame:
         image = self.image
         return self._upright(load_bgr(image) if isinstance(image, np.ndarray) else _bgr(image))
 
+    def preview(self, longest_side: int) -> Array:
+        """As `in_colour`, but reduced, and with no copy of the whole in between."""
+        image = self.image
+        if isinstance(image, np.ndarray):
+            return shrink(self.in_colour(), longest_side)
+        scale = min(longest_side / max(image.width, image.height), 1)
+        return self._upright(_bgr(image, round(scale * image.width), round(scale * image.height)))
+
     def _upright(self, pixels: Array) -> Array:
         if self.rotate:
             pixels = cv2.rotate(pixels, _TURNS[self.rotate])
@@ -71,8 +80,9 @@ def _luma(decoded: "VideoFrame") -> Grey:
     return cv2.addWeighted(luma, gain, luma, 0, -gain * _BLACK)
 
 
-def _bgr(decoded: "VideoFrame") -> Array:
+def _bgr(decoded: "VideoFrame", width: int | None = None, height: int | None = None) -> Array:
     from av.video.reformatter import VideoReformatter
 
     # A frame's own converter is not safe to share, and any thread may ask a camera for its picture.
-    return np.ascontiguousarray(VideoReformatter().reformat(decoded, format="bgr24").to_ndarray())
+    converted = VideoReformatter().reformat(decoded, width, height, format="bgr24")
+    return np.ascontiguousarray(converted.to_ndarray())
