@@ -58,13 +58,13 @@ def main(
     from lpr.serve.connections import open_server
     from lpr.serve.site.site import Site
     from lpr.serve.site.site_file import load_site
-    from lpr.serve.workers import ANY_FRAME, LARGE_PICTURE, return_large_blocks
+    from lpr.serve.workers import return_large_blocks
 
     settings = load_site(site_file) if site_file else None
     region_from = click.get_current_context().get_parameter_source("region")
     if settings and settings.region and region_from is ParameterSource.DEFAULT:
         options["region"] = settings.region
-    return_large_blocks(ANY_FRAME if settings else LARGE_PICTURE)
+    return_large_blocks(for_a_site=settings is not None)
     cv2.setNumThreads(options["threads"] or 1)
     with (
         PlateReader(**options) as reader,

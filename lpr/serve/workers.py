@@ -13,22 +13,24 @@ from werkzeug.exceptions import ServiceUnavailable
 
 T = TypeVar("T")
 
-_M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3
-LARGE_PICTURE = 12 << 20
-"""Bytes. Under Pillow's blocks of 16 MB, and over what an ordinary frame needs at a time."""
-ANY_FRAME = 1 << 20
-"""For a site, where each of many threads would otherwise keep a few frames' worth for good."""
+_M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD, _M_ARENA_MAX = -1, -3, -8
+_LARGE_BLOCK = 12 << 20
+"""Under Pillow's blocks of 16 MB, and over what an ordinary frame needs at a time."""
+_ANY_FRAME = 1 << 20
 
 
-def return_large_blocks(least_bytes: int) -> None:
-    """Have glibc give the memory of such blocks back at once, for the whole process.
+def return_large_blocks(for_a_site: bool) -> None:
+    """Have glibc give a large picture's memory back at once, for the whole process.
 
-    It would keep hundreds of megabytes, which the next picture's decoder might not reuse.
+    It would keep hundreds of megabytes, which the next picture's decoder might not reuse. A site
+    has many threads that would each keep a few frames' worth, so they also share one heap.
     """
     if platform.libc_ver()[0] == "glibc":
-        mallopt = ctypes.CDLL(None).mallopt
-        mallopt(_M_MMAP_THRESHOLD, least_bytes)
-        mallopt(_M_TRIM_THRESHOLD, 2 * least_bytes)
+        mallopt, least = ctypes.CDLL(None).mallopt, _ANY_FRAME if for_a_site else _LARGE_BLOCK
+        mallopt(_M_MMAP_THRESHOLD, least)
+        mallopt(_M_TRIM_THRESHOLD, 2 * least)
+        if for_a_site:
+            mallopt(_M_ARENA_MAX, 1)
 
 
 class Workers:

@@ -56,6 +56,7 @@ def searches() -> dict[str, str]:
         "A plate that is not there": "events?plate=ZZZ9999",
         "The same, with a camera": "events?plate=ZZZ9999&camera=exit",
         "A look-alike of thousands, exactly": "events?plate=I2&exact=1",
+        "A camera with no events": "events?camera=other",
         "A camera and a day": f"events?camera=exit&since={day(20)}&until={day(20)}",
         "Who is inside": "inside?limit=200",
         "Inside, a plate that is not there": "inside?plate=ZZZ9999",

@@ -7,10 +7,13 @@ from lpr.runtime.pipeline.boxes import Box
 from lpr.runtime.pipeline.preprocess import shrink
 from lpr.runtime.shutdown import finishes_before_exit
 
+FRAME_SIDE = 1280
+"""The most pixels along a frame's longer side."""
+
 
 def frame_jpeg(pixels: Array) -> bytes:
     """Enough to tell the vehicle by, in about 100 kB."""
-    return _jpeg(pixels, longest_side=1280, quality=75)
+    return _jpeg(pixels, longest_side=FRAME_SIDE, quality=75)
 
 
 def crop_jpeg(pixels: Array) -> bytes:

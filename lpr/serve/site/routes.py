@@ -123,7 +123,7 @@ class SiteRoutes:
 
         def latest() -> bytes | None:
             if frame := self._site.watcher.status(name).frame:
-                return pictures.frame_jpeg(frame.in_colour())
+                return pictures.frame_jpeg(frame.preview(pictures.FRAME_SIDE))
             if any(source.live and source.name == name for source in self._site.settings.sources):
                 return None
             with self._site.history.reading() as db:
