@@ -29,6 +29,8 @@ class Capture:
         self._changed = threading.Condition()
         self._newest: list[Frame] = []
         self._error: str | None = None
+        self._is_lost = False
+        """Whether the latest news was an error, which says more than that no frame has come."""
         self._dismissed = threading.Event()
         """Each thread has its own, which tells it to end."""
         self._frame_due = self._call_due = 0.0
@@ -63,7 +65,7 @@ class Capture:
         if now > self._call_due:  # not every OpenCV backend times out by itself
             self.start()
             return _STALLED
-        return _STALLED if now > self._frame_due else []
+        return _STALLED if now > self._frame_due and not self._is_lost else []
 
     @property
     def _longest_call(self) -> float:
@@ -123,4 +125,5 @@ class Capture:
                 self._newest, self._error = [], news
             else:
                 self._newest = [*self._newest, *news][-self._most_waiting :]
+            self._is_lost = isinstance(news, str)
             self._changed.notify()

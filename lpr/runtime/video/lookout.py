@@ -7,13 +7,16 @@ from dataclasses import replace
 from lpr.runtime.reader import PlateReader
 from lpr.runtime.results import Plate
 from lpr.runtime.settings import CameraSettings
+from lpr.runtime.shutdown import finishes_before_exit
 from lpr.runtime.video.frame import Frame
 from lpr.runtime.video.framing import Framing
 from lpr.runtime.video.pace import MOST_SKIPPED, USUAL_FPS
+from lpr.runtime.video.pooling import pool
 from lpr.runtime.video.reporting import Report, Reporter
 from lpr.runtime.video.search import OnMissed, Search
 from lpr.runtime.video.track import Track
 from lpr.runtime.video.tracker import Tracker
+from lpr.runtime.video.voting import Vote
 
 _GLIMPSE_READS = 2
 """A plate that goes after no more reads than this is sought in the frames that were skipped."""
@@ -32,7 +35,7 @@ class Lookout:
         self._settings, self._reader, self._on_missed = settings, reader, on_missed
         self.framing, self.tracker = Framing(settings), Tracker(settings.tracker)
         self._search = Search(reader, settings, self.framing, on_missed)
-        self._reporter = Reporter(self.tracker, bool(settings.role), allows)
+        self._reporter = Reporter(self.tracker, bool(settings.role), allows, self._reconsider)
         self._skipped: deque[Frame] = deque(maxlen=MOST_SKIPPED * (_GLIMPSE_READS + 1))
         self.looks = 0
         self.plates: tuple[Plate, ...] = ()
@@ -51,6 +54,8 @@ class Lookout:
             updated += self._look_back([t for t in before if t not in self.tracker.in_view])
         else:
             self.tracker.keep_still(frame.clock)
+        if not any(map(_is_glimpsed, self.tracker.in_view)):
+            self._skipped.clear()
         self.looks += 1
         # One that is let through is seen in this frame, though it may have been read long ago.
         return [
@@ -66,15 +71,13 @@ class Lookout:
         self.plates = ()
         return self._reporter.finish()
 
+    @finishes_before_exit
+    def _reconsider(self, track: Track) -> Vote:
+        return pool(self._reader.pipeline, track.sightings, track.best_vote)
+
     def _look_back(self, gone: Sequence[Track]) -> list[Track]:
         """Find more reads of the plates that were only glimpsed, and return those that gained."""
-        brief = [
-            track
-            for track in gone
-            if len(track.sightings) <= _GLIMPSE_READS
-            and not track.reported
-            and track in self.tracker.tracks
-        ]
+        brief = [track for track in gone if _is_glimpsed(track) and track in self.tracker.tracks]
         if not brief:
             return []
         since = min(track.first_seen for track in brief) - 1 / USUAL_FPS
@@ -88,3 +91,7 @@ class Lookout:
                 )
                 gained |= dict.fromkeys(self.tracker.fill_in(frame, sightings, tracks))
         return list(gained)
+
+
+def _is_glimpsed(track: Track) -> bool:
+    return len(track.sightings) <= _GLIMPSE_READS and not track.reported

@@ -45,14 +45,19 @@ class Reporter:
     """Reports a vehicle when it is sure, or else when it has stood for a while or has gone.
 
     It drops the tracks that are finished with, so time and memory do not grow with the video.
-    `allows` says whether a text would now match.
+    `allows` says whether a text would now match. `reconsider` may find a better text for a
+    track that is about to be reported unsure.
     """
 
     def __init__(
-        self, tracker: Tracker, lane: bool = False, allows: Callable[[str], bool] = lambda _: False
+        self,
+        tracker: Tracker,
+        lane: bool = False,
+        allows: Callable[[str], bool] = lambda _: False,
+        reconsider: Callable[[Track], Vote] = lambda track: track.best_vote,
     ) -> None:
         self._tracker, self._settings = tracker, tracker.settings
-        self._lane, self._allows = lane, allows
+        self._lane, self._allows, self._reconsider = lane, allows, reconsider
 
     def update(self, updated: Sequence[Track], clock: float) -> list[Report]:
         """The reports that are due, given the tracks that the latest frame added a read to."""
@@ -85,6 +90,8 @@ class Reporter:
         for track in list(self._tracker.tracks):
             unseen = math.inf if clock is None else clock - track.seen_at
             if track.reported:
+                if track not in self._tracker.in_view:
+                    track.drop_frames()
                 if clock is not None and unseen > self._settings.forget:
                     self._tracker.drop(track)
             elif unseen > self._settings.lost_seconds:
@@ -100,10 +107,12 @@ class Reporter:
 
     def _is_there(self, track: Track) -> bool:
         """A look-alike that has taken its place keeps it in view, by the likeness of the pixels."""
-        return not any(
+        replaced = any(
             other.read_at > track.read_at and cover(other.box, track.box) > 0
             for other in self._tracker.in_view
         )
+        misread = track.sightings[-1].clear and not track.is_settled
+        return track.latest is not None and not (replaced or misread)
 
     def _has_become_sure(self, track: Track) -> bool:
         needed = self._settings.clear_reads
@@ -143,6 +152,8 @@ class Reporter:
         return not result.clear_reads and (doubtful or not track.is_steady)
 
     def _report(self, track: Track, result: Vote, sure: bool) -> Report:
+        if not sure:
+            result = self._reconsider(track)
         view = track.best_view(result.text)
         picture = view.frame.in_colour()
         track.mark_reported(result.text, sure)

@@ -7,7 +7,7 @@ from lpr.runtime.arrays import Array
 from lpr.runtime.pipeline import frames
 from lpr.runtime.pipeline.boxes import Box, area, cover
 from lpr.runtime.reader import PlateReader
-from lpr.runtime.results import Detection
+from lpr.runtime.results import Detection, Plate
 from lpr.runtime.settings import CameraSettings
 from lpr.runtime.shutdown import finishes_before_exit
 from lpr.runtime.video.decoys import WEAK, Decoys
@@ -15,9 +15,10 @@ from lpr.runtime.video.frame import Frame
 from lpr.runtime.video.framing import Framing
 from lpr.runtime.video.motion import Motion
 from lpr.runtime.video.scene import Scene
+from lpr.runtime.video.small_plates import SmallPlates, StackRead
 from lpr.runtime.video.sweeps import Sweeps
 from lpr.runtime.video.track import Track, distance
-from lpr.runtime.video.voting import Sighting
+from lpr.runtime.video.voting import Evidence, Sighting
 
 _CLOSE_UP_AREA = 0.5
 """The share of a picture that must be searched, for it to be tried as one plate's crop."""
@@ -46,6 +47,7 @@ class Search:
         self._on_missed = on_missed
         self._reader, self._framing, self._settings = reader, framing, settings.tracker
         self._motion, self._sweeps, self._decoys = Motion(settings), Sweeps(), Decoys()
+        self._small = SmallPlates(settings.tracker.sure_at)
         self._may_split = bool(reader.pipeline.plates and reader.pipeline.plates.any_size)
 
     @finishes_before_exit
@@ -103,13 +105,16 @@ class Search:
     def _needs_a_read(self, track: Track) -> bool:
         """A plate that stopped before it was sure is read on, until more could add nothing.
 
-        A sure one that was followed to a stop is read there once, in case it is a look-alike.
+        So is a sure one that now reads as something else. One that was followed to a stop is read
+        there once, in case it is a look-alike.
         """
         settings = self._settings
         if not track.sure_of:
             has_hope = track.best_vote.confidence > settings.legible_above
             return track.still_looks < (settings.history if has_hope else settings.steady_reads)
-        return track.is_unconfirmed and track.still_looks == 1
+        if track.sightings[-1].clear and not track.is_settled:
+            return track.still_looks < settings.history
+        return track.still_looks == 1 and (track.is_unconfirmed or track.latest is None)
 
     def _follow(
         self, track: Track, frame: Frame, detections: Sequence[Detection], wanted: Sequence[Track]
@@ -147,6 +152,7 @@ class Search:
         pipeline, shape = self._reader.pipeline, scene.frame.grey.shape
         inside = [replace(detection, box=scene.inward(detection.box)) for detection in detections]
         reads = frames.read_detections(pipeline, scene.grey, inside)
+        reads = self._small.improve(pipeline, scene.grey, scene.frame.clock, inside, reads)
         if may_be_close_up and not reads:
             reads = frames.read_as_close_up(pipeline, scene.grey, 1)
         if self._on_missed and len(reads) < len(detections):
@@ -155,10 +161,16 @@ class Search:
             self._on_missed(scene.frame.clock, scene.frame.in_colour, missed)
         plates = [frames.moved_plate(read.plate, *scene.bounds[:2]) for read in reads]
         return [
-            Sighting.of(plate, scene.bounds, self._settings)
-            for plate in plates
+            Sighting.of(plate, scene.bounds, self._settings, self._evidence(plate, read, scene))
+            for plate, read in zip(plates, reads, strict=True)
             if self._framing.is_in_zone(plate.box, shape)
         ]
+
+    def _evidence(self, plate: Plate, read: frames.FrameRead, scene: Scene) -> Evidence:
+        labels = self._reader.pipeline.decoder.alphabet.encode(plate.text)
+        evidence = Evidence.of(plate, read.paths, scene.frame.grey, labels)
+        is_stack = isinstance(read, StackRead)
+        return replace(evidence, is_plain=False, is_stack=True) if is_stack else evidence
 
     def _any_at(self, box: Box, tracks: Sequence[Track]) -> bool:
         return any(self._same_place(box, track.box) for track in tracks)

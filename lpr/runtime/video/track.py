@@ -9,7 +9,7 @@ from lpr.runtime.pipeline.boxes import Box, centre, clipped, shifted
 from lpr.runtime.settings import TrackerSettings
 from lpr.runtime.video.appearance import Appearance
 from lpr.runtime.video.frame import Frame
-from lpr.runtime.video.voting import Sighting, Vote, vote
+from lpr.runtime.video.voting import Sighting, Vote, firmed, vote
 
 _EARLY_READS = 2
 """Up to this many reads, the latest vote is a track's best: one read alone flatters itself."""
@@ -56,6 +56,7 @@ class Track:
         self.box, self._velocity = sighting.plate.box, (0.0, 0.0)
         self.read_at = self.seen_at = frame.clock
         """`seen_at` is the later, while the plate is in view without being read."""
+        self.latest: View | None = None
         self._views: dict[str, View] = {}
         self.add(sighting, frame)
 
@@ -65,7 +66,7 @@ class Track:
         if frame.clock >= self.read_at:
             self.sightings.append(sighting)
             self.move(sighting.plate.box, frame)
-            self.read_at, self.arrived, self._latest = frame.clock, frame.arrived, view
+            self.read_at, self.arrived, self.latest = frame.clock, frame.arrived, view
             self.is_unconfirmed = False
         else:
             self.sightings.insert(0 if frame.clock < self.first_seen else 1, sighting)
@@ -123,7 +124,7 @@ class Track:
 
     def best_view(self, text: str) -> View:
         """The best read of that text. A vote may give a text that no frame gave."""
-        others = *self._views.values(), self._latest
+        others = filter(None, (*self._views.values(), self.latest))
         return self._views.get(text) or max(others, key=lambda view: view.quality)
 
     def mark_reported(self, text: str, sure: bool) -> None:
@@ -133,13 +134,18 @@ class Track:
             self.sure_of.add(text)
         self._views = {text: view for text, view in self._views.items() if self._may_need(view)}
 
+    def drop_frames(self) -> None:
+        """It has been reported and has gone. Another report would follow a new read."""
+        self.latest, self._views = None, {}
+
     def distance_to(self, box: Box) -> float:
         return distance(self.box, box)
 
     def is_heading_for(self, box: Box) -> bool:
         """Whether the plate is moving, and `box` lies further along its way."""
         earlier = self._recent()[0].plate.box
-        if self._same_place(earlier, self.box):
+        has_stopped = self.seen_at > self.read_at and not any(self._velocity)
+        if has_stopped or self._same_place(earlier, self.box):
             return False
         places = zip(_position(earlier), _position(self.box), _position(box), strict=True)
         return sum((now - before) * (after - now) for before, now, after in places) > 0
@@ -154,12 +160,11 @@ class Track:
     def _count_votes(self) -> None:
         recent = self._recent()
         doubted = [self._only_looks_whole(sighting) for sighting in recent]
-        self.vote = vote(
-            [
-                replace(sighting, whole=False, clear=False) if doubt else sighting
-                for sighting, doubt in zip(recent, doubted, strict=True)
-            ]
-        )
+        voters = [
+            replace(sighting, whole=False, clear=False) if doubt else sighting
+            for sighting, doubt in zip(recent, doubted, strict=True)
+        ]
+        self.vote = firmed(vote(voters), voters, self._settings)
         best = self.best_vote
         # A vote that rests on reads which have since come into doubt does not stand.
         withdrawn = not self.is_sure(best, self._settings.clear_reads) and any(

@@ -3,17 +3,45 @@
 import math
 from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from statistics import fmean
 
+from lpr.runtime.arrays import Grey
 from lpr.runtime.pipeline.boxes import Box
 from lpr.runtime.results import Candidate, Plate
 from lpr.runtime.settings import TrackerSettings
+from lpr.runtime.text.alphabet import Labels
+from lpr.runtime.text.decoder import BestPath
+from lpr.runtime.video.stacking import Cutout
 
-_CANDIDATES = 5
+CANDIDATES = 5
 _LEAST_WEIGHT = 0.02
 """Added to each read's squared confidence, so that hopeless reads still have a vote among them."""
+_STACK_WEIGHT = 0.25
+"""A read from a stack of frames is never clear, and must not drown the reads that are."""
 _PARTIAL_CONFIDENCE = 0.49
 """The most that a partial read counts for: its text is likelier than not to lack a character."""
+
+
+@dataclass(frozen=True)
+class Evidence:
+    """What a read was made from."""
+
+    paths: tuple[BestPath, ...]
+    """The recogniser's output for each view of the plate."""
+    cutout: Cutout
+    is_plain: bool
+    """Whether most of those spell the text by themselves, with no help from the region."""
+    is_stack: bool = False
+    """Whether it was several frames, laid over each other."""
+
+    @classmethod
+    def of(
+        cls, plate: Plate, paths: tuple[BestPath, ...], frame: Grey, labels: Labels
+    ) -> "Evidence":
+        """`labels` are the plate's text."""
+        is_plain = 2 * sum(path.labels == labels for path in paths) > len(paths)
+        return cls(paths, Cutout.of(plate, frame), is_plain)
 
 
 @dataclass(frozen=True)
@@ -26,16 +54,20 @@ class Sighting:
     whole: bool
     clear: bool
     """Whether it is whole, and confident enough to count by itself."""
+    evidence: Evidence | None = None
 
     @classmethod
-    def of(cls, plate: Plate, bounds: Box, settings: TrackerSettings) -> "Sighting":
+    def of(
+        cls, plate: Plate, bounds: Box, settings: TrackerSettings, evidence: Evidence | None = None
+    ) -> "Sighting":
         """`bounds` is the part searched. At its edge, even a confident read may lack characters."""
         x0, y0, x1, y1 = plate.box
         room = min(x0 - bounds[0], bounds[2] - x1)
         inside = room > settings.edge_pixels + settings.edge_share * (x1 - x0)
         whole = plate.whole and inside and y0 > bounds[1] and y1 < bounds[3]
         weight = (y1 - y0 + 1) * (_LEAST_WEIGHT + plate.confidence**2)
-        return cls(plate, weight, whole, whole and plate.confidence >= settings.sure_at)
+        weight *= _STACK_WEIGHT if evidence and evidence.is_stack else 1
+        return cls(plate, weight, whole, whole and plate.confidence >= settings.sure_at, evidence)
 
     @property
     def confidence(self) -> float:
@@ -85,7 +117,7 @@ def vote(sightings: Sequence[Sighting]) -> Vote:
         tallies = (support[length, i] for i in range(length))
         texts.add("".join(max(tally, key=tally.__getitem__) for tally in tallies))
     scores = {text: min(support[len(text), i][c] for i, c in enumerate(text)) for text in texts}
-    ranked = sorted(scores, key=lambda text: (-scores[text], text))[:_CANDIDATES]
+    ranked = sorted(scores, key=lambda text: (-scores[text], text))[:CANDIDATES]
     scale = max(math.fsum(scores.values()), 1.0)  # fsum, because a set's order varies by process
     agreeing = [sighting for sighting in sightings if sighting.plate.text == ranked[0]]
     return Vote(
@@ -94,3 +126,22 @@ def vote(sightings: Sequence[Sighting]) -> Vote:
         reads=len(agreeing),
         clear_reads=sum(sighting.clear for sighting in agreeing),
     )
+
+
+def firmed(result: Vote, sightings: Sequence[Sighting], settings: TrackerSettings) -> Vote:
+    """A text that read after read spells, with none against it, is likelier than each one says.
+
+    Only so much of the doubt goes, however many there are: they may all share one fault.
+    """
+    unanimous = all(
+        s.whole and s.plate.text == result.text and s.evidence and s.evidence.is_plain
+        for s in sightings
+    )
+    confidences = {s.plate.confidence for s in sightings}  # a repeat of a picture adds nothing
+    if not unanimous or len(confidences) < settings.unanimous_reads:
+        return result
+    confidence = 1 - settings.unanimous_doubt * (1 - fmean(confidences))
+    if confidence < settings.sure_at:
+        return result
+    best = Candidate(result.text, max(confidence, result.confidence))
+    return replace(result, candidates=(best,), clear_reads=result.reads)

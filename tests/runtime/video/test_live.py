@@ -22,6 +22,7 @@ from servers import (
     HttpCamera,
     Reading,
     RtspCamera,
+    TlsProxy,
     WebServer,
     full_disk,
     wait_for,
@@ -334,3 +335,23 @@ def test_python_may_exit_while_threads_are_at_work(mjpeg, program):
     )
     result = subprocess.run([sys.executable, "-c", start + program], capture_output=True, text=True)
     assert (result.returncode, result.stderr) == (0, "")
+
+
+def test_a_camera_that_cannot_be_opened_keeps_that_reason(reader, mjpeg):
+    mjpeg.flowing, reasons = False, set()
+    quick = {"open_seconds": 0.3, "stall_seconds": 0.3, "first_retry": 0.5}
+    with watch(mjpeg.snapshot_url, reader, **quick) as watcher:
+        down = next(iter(watcher))
+        for _ in range(30):
+            reasons.add(watcher.status("gate").reason)
+            time.sleep(0.05)
+    assert reasons == {down.reason} and "cannot be opened" in down.reason
+
+
+def test_a_camera_that_signs_its_own_certificate_is_read(reader, mjpeg, tmp_path):
+    mjpeg.draw = showing(PARKED)
+    with (
+        TlsProxy(tmp_path, f"location / {{ proxy_pass http://127.0.0.1:{mjpeg.port}; }}") as proxy,
+        watch(f"{proxy.url}/snapshot.jpg", reader) as watcher,
+    ):
+        assert summary(next(iter(watcher))) == "WXY1234"
