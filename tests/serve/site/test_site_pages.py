@@ -157,7 +157,10 @@ def test_search_export_correct_and_erase_on_a_phone_behind_tls(place, open_site,
 def test_the_installer_checks_the_mounting_and_draws_a_zone(place, open_site, tmp_path):
     place.drive(place.gate, "WKT 6309")
     card = open_site("cameras").locator(".camera").first
-    expect(card).to_contain_text(re.compile(r"\d\d pixels high; 16 are needed. Good"))
+    # It is the median over this and any earlier tests' cars, some of which have small letters.
+    height = place.site.get("/v1/site")["cameras"][0]["mounting"]["letter_height"]
+    advice = "Good" if height >= 16 else "Zoom in"
+    expect(card).to_contain_text(f"{height} pixels high; 16 are needed. {advice}")
     expect(card).to_contain_text(re.compile(r"\d°; up to 20° is fine. Good"))
     wait_for(lambda: card.locator("img").evaluate_all(LOADED))
     card.locator(".draw").click()
