@@ -124,6 +124,8 @@ def train(
         losses.sum().backward()
         for network in together:
             torch.nn.utils.clip_grad_norm_(network.parameters(), 10.0)
+        for weight in together.parameters():  # asking whether the loss is finite would mean a wait
+            weight.grad.nan_to_num_(0, 0, 0)
         tick = int(_TICKS * min(((now := time.time()) - start) / (end - start), 1))
         for optimizer in optimizers:
             optimizer.param_groups[0]["lr"] = schedule.rate_at(tick)
@@ -132,7 +134,7 @@ def train(
         step += 1
         recent.append(losses.detach())
         if now >= min(saved + 60, end):
-            means = torch.stack(recent).mean(dim=0)
+            means = torch.stack(recent).nanmean(dim=0)
             log.info(
                 "step %d after %.0f s, %d samples drawn, loss %s",
                 *(step, now - start, pool.drawn, means.cpu().numpy().round(4)),

@@ -1,16 +1,35 @@
 """Recent training samples, kept on the GPU, which learns faster than the CPU can draw."""
 
+import logging
 import os
 import threading
 import time
+from dataclasses import dataclass
 from itertools import count
 
 import torch
 from torch import Tensor
 from torch.utils.data import DataLoader
 
+from lpr.runtime.arrays import Array
 from lpr.train.data.batches import Batches
 from lpr.train.data.scenes import SceneBatches
+
+log = logging.getLogger(__name__)
+
+
+@dataclass
+class _Persevering:
+    """One drawing in millions may fail, and that is no reason to lose a run."""
+
+    batches: Batches | SceneBatches
+
+    def __getitem__(self, step: int) -> tuple[Array, Array, Array] | None:
+        try:
+            return self.batches[step]
+        except Exception:
+            log.exception("batch %d is left out", step)
+            return None
 
 
 class SamplePool:
@@ -33,10 +52,11 @@ class SamplePool:
             for part in (images, targets, flags)
         ]
         loader = DataLoader(
-            batches,
+            _Persevering(batches),
             None,
             sampler=count(),
             num_workers=workers,
+            multiprocessing_context="fork",  # so that they share the photographs
             pin_memory=device.type == "cuda",
             worker_init_fn=lambda _: os.nice(10),  # the GPU must not wait for its own process
         )
@@ -44,7 +64,7 @@ class SamplePool:
         self._filling.start()
 
     def _fill(self, batches: DataLoader) -> None:
-        for batch in batches:
+        for batch in filter(None, batches):
             start = self.drawn % self._capacity
             with self._lock:
                 for ring, part in zip(self._rings, batch, strict=True):
