@@ -198,7 +198,7 @@ class Recipe:
         folder = self.sets.work / "fonts"
         if not folder.exists():
             subprocess.run(["dpkg", "-s", *(f"fonts-{name}" for name in DEBIAN_FONTS)], check=True)
-            packages = [f"@fontsource/{name}" for name in NPM_FONTS]
+            packages = [f"@fontsource/{name}@5" for name in NPM_FONTS]  # 6 has no WOFF files
             subprocess.run(["npm", "pack", "--silent", *packages], cwd=self.sets.work, check=True)
             folder.mkdir()
             for archive in self.sets.work.glob("fontsource-*.tgz"):
