@@ -32,8 +32,15 @@ class Footage:
     ) -> None:
         self._cameras, self._reader, self._workers = cameras, reader, workers
         self._jobs = [
-            Job(c.source, c.settings, annotator, decoder_threads, not workers, c.on_missed)
-            for c in cameras
+            Job(
+                camera.source,
+                camera.settings,
+                annotator,
+                decoder_threads,
+                with_frames=not workers,
+                on_missed=camera.on_missed,
+            )
+            for camera in cameras
         ]
         self._timeline, self._guard = _Timeline(start), annotation_guard
         self._sizes = [_size(camera) for camera in cameras]
@@ -46,6 +53,7 @@ class Footage:
         return read / sum(self._sizes) if self._sizes else 1.0
 
     def read(self, stopping: threading.Event) -> None:
+        """The news of a later file waits until the `current` one has ended."""
         waiting: defaultdict[int, deque[News]] = defaultdict(deque)
         current = 0
         for index, news in self._news(stopping):
@@ -78,7 +86,7 @@ class Footage:
             self._shares[index], camera.looks = 1.0, news.looks
             camera.note(state="down", reason="the file has ended", plates=(), frame=None)
             if news.annotation_error or news.length:
-                with self._guard:
+                with self._guard:  # which logs and counts a failure, or notes that it has cleared
                     if news.annotation_error:
                         raise news.annotation_error
 

@@ -21,9 +21,10 @@ class Sweeps:
         self._latest = -math.inf
 
     def note(self, change: Change) -> None:
+        """Each changed cell, which `Motion` gives as 255, starts its count afresh."""
         if self._left.shape != change.cells.shape:
             self._left = np.zeros_like(change.cells)
-        self._left = np.maximum(self._left, change.cells & _SWEEPS)
+        self._left = np.maximum(self._left, np.minimum(change.cells, _SWEEPS))
 
     def due(self, clock: float) -> Change | None:
         """The cells to read, if it is time for a sweep."""
