@@ -31,16 +31,26 @@ def order_of(cells: Iterable[str]) -> str | None:
     return None if day_first == month_first else "dmy" if day_first else "mdy"
 
 
-def moment(cell: str, order: str | None, end_of_day: bool) -> float:
-    """Seconds since the epoch. A date alone is its day's start or end. Raises ValueError."""
+def is_date(cell: str) -> bool:
+    return _parts(cell) is not None
+
+
+def _parts(cell: str) -> tuple[re.Match[str], re.Match[str]] | None:
+    """Its date, and its time, which may be empty."""
     text = " ".join(cell.lower().split())
     for pattern in (_YEAR_FIRST, _DAY_FIRST, *_NAMED, _EITHER_ORDER):
         if (date := pattern.match(text)) and (time := _TIME.fullmatch(text, date.end())):
-            break
-    else:
+            return date, time
+    return None
+
+
+def moment(cell: str, order: str | None, end_of_day: bool) -> float:
+    """Seconds since the epoch. A date alone is its day's start or end. Raises ValueError."""
+    if not (parts := _parts(cell)):
         raise ValueError("is not a date; write it like 2027-01-31 or 2027-01-31 18:00")
+    date, time = parts
     day, month, year = date["day"], date["month"], int(date["year"])
-    if pattern is _EITHER_ORDER and int(day) != int(month):
+    if date.re is _EITHER_ORDER and int(day) != int(month):
         if not order:
             raise ValueError(
                 "may have the day or the month first; write it like 2027-01-31, or give the list"

@@ -1,6 +1,5 @@
 """Reading a list of plates: one a line, or a spreadsheet's CSV."""
 
-import logging
 import math
 import re
 from collections.abc import Iterable, Iterator
@@ -8,31 +7,28 @@ from pathlib import Path
 from typing import NamedTuple
 
 from lpr.runtime.errors import DataError
-from lpr.runtime.events import list_dates
+from lpr.runtime.events import list_columns, list_dates
+from lpr.runtime.events.list_columns import DELIMITER
 from lpr.runtime.io.csv_files import plate_text, read_lines, read_table
 from lpr.runtime.text.alphabet import Alphabet
 
 Row = tuple[int, str, dict[str, str]]
 """A line's number, its plate as typed, and its other cells."""
 
-_PLATE_HEADINGS = (
-    "plate_text plate plates plate_number plate_no plate_no. number_plate licence_plate"
-    " license_plate car_plate registration vehicle_no vehicle_no. no_plat no._plat"
-).split()
-"""The first of these that a file has is its plate column."""
-_FROM, _UNTIL = ("valid_from",), ("valid_until", "valid_to", "valid_till")
-_LIKE_AN_END = re.compile(r"expir|until|end_date")
-_DELIMITER = re.compile(r"[,;\t|]")
+_COMMENT = re.compile(r"\s*#(?![,;\t|])")
+"""A # that has a cell to itself is the heading of a column of row numbers."""
 _NAME = r"\b(?:[A-Za-z]{4,}|[A-Z][a-z]+)\b"
 _MORE_THAN_A_PLATE = re.compile(
     rf"\d.*\s{_NAME}"  # KL7878 Aminah, but not AB12 CDE
     rf"|{_NAME}.*\s[A-Za-z]{{1,3}}\s?\d"  # Aminah KL7878, but not Putrajaya 1
     r"|\d{3}.*\s[A-Za-z]+\s?\d{3}"  # KL7878 WXY1234
+    r"|[A-Za-z]\s?\d+[A-Za-z ]*/\s*[A-Za-z]+\s?\d"  # KL7878/W12
     r"|^[A-Z]{1,3}\d{4}\s+[A-Z]{3}\b"  # KL7878 ALI
 )
+_HEADER_LINES = 50
+"""How far down the header may be, under titles and empty rows."""
 _LONGEST_CELL = 80
 """Characters. It is far past any plate, and keeps the pattern above quick."""
-log = logging.getLogger(__name__)
 
 
 class Permit(NamedTuple):
@@ -49,17 +45,15 @@ Permits = dict[str, list[Permit]]
 
 def read_rows(path: Path) -> Iterator[Row]:
     """Only a file with a header may have no plates: any other may be the start of a longer one."""
-    lines = [(n, line) for n, line in enumerate(read_lines(path), 1) if line.lstrip()[:1] != "#"]
+    lines = [(n, line) for n, line in enumerate(read_lines(path), 1) if not _COMMENT.match(line)]
     text = "".join(line for _, line in lines).strip()
     if not text:
         raise DataError(f"{path}: no plate in this list")
     if "\0" in text:
         raise DataError(f"{path}: not text; save it as CSV UTF-8")
-    if heading := _plate_heading(line for _, line in lines[:50]):
-        for n, row in read_table(path, (heading,)):
-            if not row[heading].startswith("#"):
-                yield n, row[heading], {k: v for k, v in row.items() if k and k != heading}
-    elif any(_DELIMITER.search(line.strip()) for _, line in lines):
+    if heading := list_columns.plate_heading(line for _, line in lines[:_HEADER_LINES]):
+        yield from _table_rows(path, heading)
+    elif any(DELIMITER.search(line.strip()) for _, line in lines):
         raise DataError(f"{path}: no header row with a column called plate")
     elif not re.search(r"\d", text):
         raise DataError(f"{path}: only words, and no plate; is this the wrong column?")
@@ -67,21 +61,38 @@ def read_rows(path: Path) -> Iterator[Row]:
         yield from ((n, line, {}) for n, line in lines)
 
 
-def _plate_heading(lines: Iterable[str]) -> str | None:
-    """From the line with the most cells, since a title above the header may be "Plates" too."""
-    found = []
-    for line in lines:
-        cells = [re.sub(r"[\s-]+", "_", c.strip(' "\r\n').lower()) for c in _DELIMITER.split(line)]
-        if heading := next((name for name in _PLATE_HEADINGS if name in cells), None):
-            found.append((sum(map(bool, cells)), -_PLATE_HEADINGS.index(heading), heading))
-    return max(found)[-1] if found else None
+def _table_rows(path: Path, heading: str) -> Iterator[Row]:
+    rows = list(read_table(path, (heading,)))
+    headings = dict.fromkeys(name for _, row in rows for name in row)
+    plates = list_columns.plate_headings(headings, heading)
+    for line, row in rows:
+        others = {name: cell for name, cell in row.items() if name and name not in plates}
+        for cell in (row.get(name, "") for name in plates):
+            if not _COMMENT.match(cell):
+                yield line, cell, others
 
 
 def permits(path: Path, given: Iterable[Row], alphabet: Alphabet, order: str | None) -> Permits:
     """`order` is dmy or mdy, for dates such as 1/2/2027. Without it the file has to show which."""
     rows, found = list(given), Permits()
-    dates = (cells.get(heading, "") for _, _, cells in rows for heading in _FROM + _UNTIL)
-    order = order or list_dates.order_of(dates)
+    cells = [columns for _, _, columns in rows]
+    try:
+        start = list_columns.date_heading(list_columns.START, cells)
+        end = list_columns.date_heading(list_columns.END, cells)
+    except ValueError as error:
+        raise DataError(f"{path}: {error}") from None
+    order = order or list_dates.order_of(
+        row.get(heading, "") for row in cells for heading in (start, end) if heading
+    )
+
+    def limit(line: int, columns: dict[str, str], heading: str | None, is_end: bool) -> float:
+        if not (cell := heading and columns.get(heading)):
+            return math.inf if is_end else -math.inf
+        try:
+            return list_dates.moment(cell, order, end_of_day=is_end)
+        except ValueError as error:
+            raise DataError(f"{path}:{line}: {heading} {cell[:40]!r} {error}") from None
+
     for line, cell, columns in rows:
         if _MORE_THAN_A_PLATE.search((cell := cell.strip())[:_LONGEST_CELL]):
             raise DataError(
@@ -89,25 +100,9 @@ def permits(path: Path, given: Iterable[Row], alphabet: Alphabet, order: str | N
                 " columns of a CSV with a plate column, or write one plate without spaces"
             )
         if text := plate_text(path, line, cell, alphabet):
-            found.setdefault(text, []).append(_permit(f"{path}:{line}", columns, order))
-    headings = rows[0][2].keys() if rows else set()
-    if not headings & set(_UNTIL) and (like := list(filter(_LIKE_AN_END.search, headings))):
-        log.warning(
-            "%s: the column %r ends no entry; if it should, call it valid_until", path, like[0]
-        )
+            dates = limit(line, columns, start, False), limit(line, columns, end, True)
+            found.setdefault(text, []).append(Permit(columns, *dates))
     return found
-
-
-def _permit(place: str, columns: dict[str, str], order: str | None) -> Permit:
-    start, end = -math.inf, math.inf
-    for heading in _FROM + _UNTIL:
-        if cell := columns.get(heading):
-            try:
-                moment = list_dates.moment(cell, order, end_of_day=heading in _UNTIL)
-            except ValueError as error:
-                raise DataError(f"{place}: {heading} {cell[:40]!r} {error}") from None
-            start, end = (start, moment) if heading in _UNTIL else (moment, end)
-    return Permit(columns, start, end)
 
 
 def is_cut_short(lines: list[str], before: list[str]) -> bool:
@@ -120,7 +115,8 @@ def is_cut_short(lines: list[str], before: list[str]) -> bool:
     last, earlier = lines[-1], {line.rstrip("\r\n") for line in before}
     if last in earlier or not last.strip():
         return False
-    header = next((line for line in lines[:50] if _plate_heading([line])), "")
-    lacks_cells = len(_DELIMITER.findall(last)) < len(_DELIMITER.findall(header))
+    headers = (line for line in lines[:_HEADER_LINES] if list_columns.plate_heading([line]))
+    header = max(headers, key=lambda line: len(DELIMITER.findall(line)), default="")
+    lacks_cells = len(DELIMITER.findall(last)) < len(DELIMITER.findall(header))
     gone = earlier - {line.rstrip("\r\n") for line in lines}
     return lacks_cells or any(line.startswith(last) for line in gone)

@@ -17,6 +17,12 @@ from lpr.runtime.events.plate_lists import PlateList, PlateLists, load_known
         "plate_text\nWXY1234\nW1",
         'Plates,,\n,,\nUnit,Plate No.,Name\nA-3,WXY 1234,"Tan, A"\n,,\nA-4,,No car\nA-5,w1,B\n',
         "PLATE\tValid Until\nWXY1234\t31/12/2998\nW1\t\nOLD1\t1/2/2020\n",
+        "#,Car Plate No.,Unit\n1,WXY1234,#12-03\n2,W1,#12-04\n",
+        "Unit,Plate 1,Plate 2\nA-3,WXY1234,W1\nA-4,,\n",
+        "Plate,Plate #2,Expiry Date\nWXY1234,W1,\nOLD1,OLD2,2020-01-31\n",
+        "Plate,Start date,ValidUntil (d/m/y)\nWXY1234,,\nW1,,\nOLD1,,31/1/20\nNEW1,1/1/2998,\n",
+        "plate,valid_until,road tax expiry\nWXY1234,,2020-01-31\nW1,,\n",
+        "plate,from,to\nWXY1234,Penang,A-3\nW1,,\n",
     ],
 )
 def test_known_plates_as_people_save_them(tmp_path, text):
@@ -30,6 +36,8 @@ def test_known_plates_as_people_save_them(tmp_path, text):
         ("W1\nWXY*", "txt:2: '\\*'"),
         ("Unit 4,WXY1234", "no header"),
         ("Owner\nDepot", "only words"),
+        ("plate,Pass Expiry\nW1,\nW2,2020-01-31", "under 'pass_expiry' .* column valid_until"),
+        ("plate,valid_until,From\nW1,,31 Jan 2998", "under 'from' .* column valid_from"),
         *[
             (f"W1\n{line}", "txt:2: .* more than a plate")
             for line in (
@@ -38,6 +46,8 @@ def test_known_plates_as_people_save_them(tmp_path, text):
                 "KL7878 ALI",
                 "Aminah KL7878",
                 "KL7878 WXY1234",
+                "KL7878/WXY1234",
+                "W 1 A / W2",
             )
         ],
         *[
@@ -55,6 +65,7 @@ def test_an_ambiguous_known_list_is_refused(tmp_path, text, cause):
 def test_plates_with_words_in_them_are_plates():
     given = ["Putrajaya 1", "LIMO 1234 B", "AB12 CDE", "wd 4567 c", "B MW 1234", "KL 07 AB 1234"]
     assert list(load_known(given)) == [text.replace(" ", "").upper() for text in given]
+    assert list(load_known(["KL/07/AB/1234"])) == ["KL07AB1234"]
 
 
 def test_a_listing_has_the_lists_name_and_the_rows_other_cells(tmp_path):
