@@ -24,12 +24,21 @@ def mounting(plates: Sequence[Plate]) -> dict[str, Any] | None:
     tilt = round(median(abs(_angle(*text_axes(quads)[0])) for quads in rows))
     return {
         "plates": len(rows),
-        "width": round(median(plate.box[2] - plate.box[0] for plate in plates)),
+        "width": round(median(map(_width, plates))),
         "letter_height": height,
         "least_letter_height": LEAST_HEIGHT,
         "tilt": tilt,
         "most_tilt": MOST_TILT,
     }
+
+
+def nearest(plates: Sequence[Plate]) -> list[Plate]:
+    """The widest of those in view, if any: the car that the installer has put at the barrier."""
+    return sorted(plates, key=_width)[-1:]
+
+
+def _width(plate: Plate) -> float:
+    return plate.box[2] - plate.box[0]
 
 
 def _angle(x: float, y: float) -> float:

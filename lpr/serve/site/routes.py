@@ -9,7 +9,7 @@ from flask import Blueprint, Response, abort, jsonify, request
 
 from lpr.serve.site import exports, pictures, queries, records, search
 from lpr.serve.site.history import HistoryError
-from lpr.serve.site.mounting import mounting
+from lpr.serve.site.mounting import mounting, nearest
 from lpr.serve.site.site import Site
 from lpr.serve.workers import Workers
 
@@ -139,7 +139,8 @@ class SiteRoutes:
             "name": name,
             "role": settings.role,
             "zone": settings.zone,
-            "mounting": mounting(status.recent or status.plates),
+            "mounting": mounting(status.recent),
+            "mounting_now": mounting(nearest(status.plates)),
             "outages": [],
         }
 

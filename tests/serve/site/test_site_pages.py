@@ -100,6 +100,19 @@ def test_a_list_is_taken_up_while_it_runs_and_a_broken_one_is_shown(place, open_
     expect(page.locator("#problems")).to_be_empty()
 
 
+def test_a_car_that_waits_is_let_in_when_the_guard_lists_it(place, open_site):
+    page, file = open_site(), place.folder / "residents.csv"
+    place.gate.show("BLP 7315")
+    expect(row(page, "BLP7315")).to_contain_text("Not listed")
+    file.write_text(RESIDENTS + "BLP 7315;Visitor;A-1\n")
+    expect(row(page, "BLP7315")).to_contain_text("Allowed residents · Visitor")
+    wait_for(lambda: "BLP7315" in place.opened_for())
+    place.gate.show()
+    file.write_text(RESIDENTS)
+    wait_for(lambda: place.site.get("/health")["lists"]["residents"]["plates"] == 3)
+    assert place.opened_for().count("BLP7315") == 1
+
+
 def test_a_car_is_inside_until_it_leaves(place, open_site):
     page = open_site("inside")
     place.drive(place.gate, "PJA 4471")
@@ -155,13 +168,13 @@ def test_search_export_correct_and_erase_on_a_phone_behind_tls(place, open_site,
 
 
 def test_the_installer_checks_the_mounting_and_draws_a_zone(place, open_site, tmp_path):
-    place.drive(place.gate, "WKT 6309")
     card = open_site("cameras").locator(".camera").first
-    # It is the median over this and any earlier tests' cars, some of which have small letters.
-    height = place.site.get("/v1/site")["cameras"][0]["mounting"]["letter_height"]
-    advice = "Good" if height >= 16 else "Zoom in"
-    expect(card).to_contain_text(f"{height} pixels high; 16 are needed. {advice}")
+    for width, advice in ((80, "Zoom in"), (240, "Good")):
+        place.gate.show(("WKT 6309", 320, 280, width))
+        expect(card).to_contain_text(re.compile(f"plate in view.*16 are needed. {advice}"))
     expect(card).to_contain_text(re.compile(r"\d°; up to 20° is fine. Good"))
+    place.gate.show()
+    expect(card).to_contain_text(re.compile(r"the median of \d+ recent read"))
     wait_for(lambda: card.locator("img").evaluate_all(LOADED))
     card.locator(".draw").click()
     mouse, frame = card.page.mouse, card.locator("img").bounding_box()

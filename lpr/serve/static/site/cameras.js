@@ -31,20 +31,23 @@ async function showCamera(camera, health) {
     ["State", STATES[health.state] + (health.ok ? "" : `: ${health.problem}`), !health.ok],
     ["Picture", !health.ok && age !== null && `From ${duration(age)} ago`],
     ["Zone", camera.zone ? "Only plates in the green area count" : "None: the whole picture counts"],
-    ...mountingFacts(camera.mounting),
+    ...mountingFacts(camera),
     ["Outages", camera.outages.map(change).join("\n")],
   ]);
   await showPicture(card.querySelector("img"), `v1/cameras/${encodeURIComponent(camera.name)}/picture`, true);
 }
 
-function mountingFacts(mounting) {
-  if (!mounting) return [["Plates", "None read since the start. Put a car where drivers stop, to see its plate's size and tilt."]];
+// A plate in view comes first, so that the figures follow the camera as it is zoomed and turned.
+function mountingFacts({ mounting_now: now, mounting: recent }) {
+  const mounting = now ?? recent;
+  if (!mounting) return [["Plates", "None read since the start. Put a car where drivers stop, to see its plate's size and tilt. If one is there, zoom in."]];
   const { plates, width, letter_height: height, least_letter_height: least, tilt, most_tilt: most } = mounting;
   const small = height < least, steep = tilt > most;
   return [
+    ["Measured", now ? "On the nearest plate in view" : `As the median of ${counted(plates, "recent read")}`],
     ["Letters", `${height} pixels high; ${least} are needed. ${small ? "Zoom in, or use the camera's main stream." : "Good."}`, small],
     ["Tilt", `${tilt}°; up to ${most}° is fine. ${steep ? "Level the camera, or aim it more along the lane." : "Good."}`, steep],
-    ["Plates", `${width} pixels wide. These are medians of ${counted(plates, "recent read")}.`],
+    ["Plate", `${width} pixels wide`],
   ];
 }
 
