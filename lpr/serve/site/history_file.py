@@ -90,7 +90,7 @@ def open_to_read(path: Path) -> sqlite3.Connection:
 
 def _connect(path: Path, mode: str) -> sqlite3.Connection:
     uri = f"{path.absolute().as_uri()}?mode={mode}"
-    db = sqlite3.connect(uri, _LOCK_WAIT, uri=True, check_same_thread=False)
+    db = sqlite3.connect(uri, timeout=_LOCK_WAIT, uri=True, check_same_thread=False)
     db.row_factory = sqlite3.Row
     db.text_factory = lambda raw: raw.decode(errors="replace")
     try:
