@@ -29,8 +29,12 @@ class RunningSite(Serving):
             super().start()
         except AssertionError:
             raise AssertionError(self.process.communicate(timeout=5)[0]) from None
-        threading.Thread(target=self.log.extend, args=(self.process.stdout,)).start()
+        threading.Thread(target=self._listen, args=(self.process.stdout,)).start()
         return self
+
+    def _listen(self, output):
+        with output:
+            self.log.extend(output)
 
     def stop(self):
         self.process.terminate()
@@ -43,7 +47,8 @@ class RunningSite(Serving):
             with urlopen(request) as response:
                 return response.status, response.read()
         except HTTPError as error:
-            return error.code, error.read()
+            with error:
+                return error.code, error.read()
 
     def get(self, path):
         status, body = self.fetch(path)

@@ -89,9 +89,9 @@ def create_app(
     app.config |= {"MAX_CONTENT_LENGTH": MAX_BYTES, "MAX_FORM_MEMORY_SIZE": MAX_BYTES}
     app.json.sort_keys = False  # type: ignore[attr-defined]  # a list's columns keep their order
     app.before_request(partial(_check_access, access))
-    if site_health := site and Health(site):
-        metrics.add(site_health)
+    site_health = None
     if site:
+        metrics.add(site_health := Health(site))
         app.register_blueprint(SiteRoutes(site).blueprint())
 
     # The page always shows five candidates. The API skips unlikely ones, and answers sooner.

@@ -56,9 +56,9 @@ def main(
     from lpr.serve.access import Access
     from lpr.serve.app import create_app
     from lpr.serve.connections import open_server
+    from lpr.serve.heap import return_large_blocks
     from lpr.serve.site.site import Site
     from lpr.serve.site.site_file import load_site
-    from lpr.serve.workers import return_large_blocks
 
     settings = load_site(site_file) if site_file else None
     region_from = click.get_current_context().get_parameter_source("region")

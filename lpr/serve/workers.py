@@ -1,8 +1,6 @@
-"""The threads that decode and read pictures, and the bound on the requests that wait for them."""
+"""The threads that read pictures or search, and the bound on the requests that wait for them."""
 
 import contextvars
-import ctypes
-import platform
 import threading
 import traceback
 from collections.abc import Callable
@@ -12,25 +10,6 @@ from typing import TypeVar
 from werkzeug.exceptions import ServiceUnavailable
 
 T = TypeVar("T")
-
-_M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD, _M_ARENA_MAX = -1, -3, -8
-_LARGE_BLOCK = 12 << 20
-"""Under Pillow's blocks of 16 MB, and over what an ordinary frame needs at a time."""
-_ANY_FRAME = 1 << 20
-
-
-def return_large_blocks(for_a_site: bool) -> None:
-    """Have glibc give a large picture's memory back at once, for the whole process.
-
-    It would keep hundreds of megabytes, which the next picture's decoder might not reuse. A site
-    has many threads that would each keep a few frames' worth, so they also share one heap.
-    """
-    if platform.libc_ver()[0] == "glibc":
-        mallopt, least = ctypes.CDLL(None).mallopt, _ANY_FRAME if for_a_site else _LARGE_BLOCK
-        mallopt(_M_MMAP_THRESHOLD, least)
-        mallopt(_M_TRIM_THRESHOLD, 2 * least)
-        if for_a_site:
-            mallopt(_M_ARENA_MAX, 1)
 
 
 class Workers:
@@ -49,7 +28,7 @@ class Workers:
         """The job sees the caller's request."""
         if not self._places.acquire(blocking=False):
             raise ServiceUnavailable(
-                f"{self._max_waiting} pictures are waiting; try again", retry_after=1
+                f"{self._max_waiting} requests are waiting; try again", retry_after=1
             )
         try:
             return self._pool.submit(contextvars.copy_context().run, _released, job).result()

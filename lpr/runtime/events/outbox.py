@@ -10,8 +10,9 @@ from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 
 from lpr.runtime.errors import DataError
-from lpr.runtime.events.outbox_file import Entry, OutboxFile, is_damage
-from lpr.runtime.events.outbox_folder import Claim, claim_orphans, claim_outbox, move_aside
+from lpr.runtime.events.outbox_file import Entry, OutboxFile
+from lpr.runtime.events.outbox_folder import claim_orphans, claim_outbox
+from lpr.runtime.events.sqlite_files import Claim, is_damage, move_aside
 from lpr.runtime.io.faults import Fault, Losses
 
 _LOCK_WAIT = 0.1

@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 
 from lpr.runtime.errors import DataError
 from lpr.runtime.events.event import as_of_now
+from lpr.runtime.events.sqlite_files import is_deleted, rewrite_if_small, used_bytes
 
 FORMAT_VERSION = 2
 _MIGRATIONS = (
@@ -22,8 +23,6 @@ _MIGRATIONS = (
 )
 """The statements that lead from each version to the next, from an empty file on."""
 _SELECT = "SELECT id, CAST(json AS BLOB), checksum, refusal FROM events"
-_MOST_TO_REWRITE = 200_000_000
-"""Bytes. More would take minutes on a memory card, and twice its size in free room."""
 _FREE_PAGES = 64
 """Fewer are not worth rewriting a file for."""
 
@@ -76,11 +75,7 @@ class OutboxFile:
         self.first_waiting(after=0)  # which fails if a column's name is spoilt
 
     def is_deleted(self) -> bool:
-        """SQLite would write on, into a file that is gone at the next start."""
-        try:
-            return self.path.stat().st_ino != self._inode
-        except (FileNotFoundError, NotADirectoryError):
-            return True
+        return is_deleted(self.path, self._inode)
 
     def update(self, entries: Iterable[Entry], remove: Iterable[int] = ()) -> None:
         """All of it is on disk when this returns, or none of it."""
@@ -148,22 +143,3 @@ class OutboxFile:
                 for statement in statements:
                     self._db.execute(statement)
             self._db.execute(f"PRAGMA user_version = {FORMAT_VERSION}")
-
-
-def used_bytes(db: sqlite3.Connection) -> int:
-    """What a database's rows take, without the free room in its file."""
-    names = ("page_count", "freelist_count", "page_size")
-    pages, free, size = (db.execute(f"PRAGMA {name}").fetchone()[0] for name in names)
-    return (pages - free) * size
-
-
-def rewrite_if_small(db: sqlite3.Connection) -> None:
-    """SQLite overwrites a removed row, but not a copy that it left in a page when it moved it."""
-    if used_bytes(db) <= _MOST_TO_REWRITE:
-        db.execute("VACUUM")
-
-
-def is_damage(error: Exception) -> bool:
-    """Whether the file itself is spoilt. A full disk or a lock, which pass, are subclasses."""
-    spoilt_schema = str(error).startswith(("no such ", "unsupported file format", "table events"))
-    return type(error) in (sqlite3.DatabaseError, UnicodeDecodeError) or spoilt_schema

@@ -1,11 +1,11 @@
 """The folder of outboxes, and which process owns each file in it."""
 
 import os
-import sqlite3
-import time
 from collections.abc import Iterator
 from itertools import count
 from pathlib import Path
+
+from lpr.runtime.events.sqlite_files import Claim
 
 
 def default_folder() -> Path:
@@ -15,26 +15,6 @@ def default_folder() -> Path:
 
 def outbox_files(folder: Path) -> list[Path]:
     return sorted(folder.glob("outbox-*.sqlite"))
-
-
-class Claim:
-    """One process's hold on an outbox file. The system lets go of it when the process dies."""
-
-    def __init__(self, path: Path) -> None:
-        """Raises BlockingIOError if it is taken."""
-        self.path = path
-        # SQLite's own locking, which works on every system, on an empty file that is never written.
-        self._lock = sqlite3.connect(path.with_suffix(".lock"), timeout=0, check_same_thread=False)
-        try:
-            self._lock.executescript("PRAGMA journal_mode = OFF; BEGIN EXCLUSIVE")
-        except sqlite3.Error as error:
-            self.release()
-            if "locked" in str(error):
-                raise BlockingIOError from None
-            raise
-
-    def release(self) -> None:
-        self._lock.close()
 
 
 def claim_outbox(first: Path) -> Claim:
@@ -59,12 +39,3 @@ def claim_orphans(first: Path) -> Iterator[Path]:
             yield path
         finally:
             claim.release()
-
-
-def move_aside(path: Path) -> Path:
-    """Rename a damaged outbox, with SQLite's files beside it, so that it is kept but not used."""
-    kept = path.with_name(f"{path.name}.damaged-{time.time_ns()}")
-    for ending in ("-wal", "-shm", ""):
-        if (part := Path(f"{path}{ending}")).exists():
-            part.rename(f"{kept}{ending}")
-    return kept

@@ -12,8 +12,9 @@ from pathlib import Path
 from typing import Any
 
 from lpr.runtime.errors import DataError
-from lpr.runtime.events.outbox_file import Entry, OutboxFile, is_damage
-from lpr.runtime.events.outbox_folder import Claim, move_aside, outbox_files
+from lpr.runtime.events.outbox_file import Entry, OutboxFile
+from lpr.runtime.events.outbox_folder import outbox_files
+from lpr.runtime.events.sqlite_files import Claim, is_damage, move_aside
 
 _LOCK_WAIT = 2.0
 _BATCH = 100

@@ -10,8 +10,7 @@ from itertools import chain, islice
 from pathlib import Path
 
 from lpr.runtime.errors import DataError
-from lpr.runtime.events.outbox_file import is_damage
-from lpr.runtime.events.outbox_folder import Claim, move_aside
+from lpr.runtime.events.sqlite_files import Claim, is_damage, is_deleted, move_aside
 from lpr.runtime.io.faults import Losses, cause_of
 from lpr.serve.site import records
 from lpr.serve.site.history_file import CORRECTED, open_to_read, open_to_write
@@ -65,7 +64,7 @@ class History:
         with self._lock, self._guard():
             if self._closed:
                 raise HistoryError("the site is stopping")
-            if self._db and self._is_deleted():
+            if self._db and is_deleted(self.path, self._inode):
                 log.warning("%s was deleted, and begins again", self.path)
                 self._let_go()
                 for ending in ("-wal", "-shm"):
@@ -121,12 +120,6 @@ class History:
         if self._claim:
             self._claim.release()
         self._db = self._claim = None
-
-    def _is_deleted(self) -> bool:
-        try:
-            return self.path.stat().st_ino != self._inode
-        except (FileNotFoundError, NotADirectoryError):
-            return True
 
     @contextmanager
     def _guard(self) -> Iterator[None]:

@@ -3,7 +3,7 @@
 import hashlib
 import socket
 import threading
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from typing import Any
 
@@ -11,7 +11,7 @@ from lpr.runtime.events.delivery import open_receiver
 from lpr.runtime.events.mqtt import Mqtt
 from lpr.runtime.settings import DeliverySettings
 from lpr.serve.site import home_assistant
-from lpr.serve.site.settings import SiteSettings
+from lpr.serve.site.settings import SendTable, SiteSettings
 
 _KEEPALIVE = 15
 """Seconds. The broker gives out the last will after one and a half of these in silence."""
@@ -64,14 +64,15 @@ class Presence:
                 self._client.publish(topic, payload, retain=True)
 
 
-def presences(site: SiteSettings) -> Iterable[Presence]:
+def presences(site: SiteSettings) -> Iterator[Presence]:
     """One for each broker and topic. A topic with a `body` is a device's, and gets nothing else."""
-    brokers: dict[str, tuple[Mqtt, dict[str, None], bool]] = {}
+    brokers: dict[str, tuple[Mqtt, list[SendTable]]] = {}
     for table in site.send:
         receiver = open_receiver(table, DeliverySettings())
         if isinstance(receiver, Mqtt) and table.body is None:
-            _, cameras, discovery = brokers.get(receiver.identity, (None, {}, True))
-            cameras = cameras | dict.fromkeys(table.cameras or site.cameras)
-            brokers[receiver.identity] = receiver, cameras, discovery and table.discovery
-    name = f"{socket.gethostname()} {site.data}"
-    return [Presence(broker, name, list(own), wanted) for broker, own, wanted in brokers.values()]
+            _, tables = brokers.setdefault(receiver.identity, (receiver, []))
+            tables.append(table)
+    for broker, tables in brokers.values():
+        cameras = {camera for table in tables for camera in table.cameras or site.cameras}
+        discovery = all(table.discovery for table in tables)
+        yield Presence(broker, f"{socket.gethostname()} {site.data}", sorted(cameras), discovery)

@@ -48,6 +48,13 @@ def whole_plate(alphabet: Alphabet) -> str:
     return plate(request.args.get("plate", ""), alphabet) or abort(400, "give plate=, in whole")
 
 
+def correction(alphabet: Alphabet) -> str:
+    given = request.get_json(force=True, silent=True)
+    if not isinstance(given, dict) or not isinstance(given.get("text"), str):
+        abort(400, 'send {"text": "WXY1234"}, or an empty text for no plate')
+    return plate(given["text"], alphabet)
+
+
 def is_set(name: str) -> bool:
     return request.args.get(name, "0").lower() not in ("0", "false")
 

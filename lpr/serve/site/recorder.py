@@ -42,19 +42,20 @@ class Recorder:
             record = _with_pictures(record, context)
         with self._changed:
             if len(self._unsaved) >= MAX_UNSAVED:
-                return self._losses.add("events not stored in the history")
+                self._losses.add("events not stored in the history")
+                return
             if record.frame and self._unsaved_bytes >= MAX_UNSAVED_BYTES:
                 self._losses.add("pictures not stored in the history")
                 record = record._replace(crop=b"", frame=b"")
             self._unsaved.append(record)
             self._unsaved_bytes += len(record.crop) + len(record.frame)
-            return self._changed.notify()
+            self._changed.notify()
 
     def save(self) -> None:
         """Store all that waits, or raise HistoryError."""
         with self._saving:
             while count := min(len(self._unsaved), _BATCH):
-                batch = [self._unsaved[i] for i in range(count)]
+                batch = [self._unsaved[i] for i in range(count)]  # they leave only once stored
                 with self._history.writing() as db:
                     for record in batch:
                         records.add(db, record)

@@ -10,7 +10,7 @@ from pathlib import Path
 
 from lpr.runtime.errors import DataError
 from lpr.runtime.events import outbox_pruning
-from lpr.runtime.events.outbox_file import rewrite_if_small, used_bytes
+from lpr.runtime.events.sqlite_files import rewrite_if_small, used_bytes
 from lpr.runtime.io.faults import Fault, Losses, cause_of
 from lpr.serve.site import records
 from lpr.serve.site.history import History, HistoryError
@@ -57,7 +57,10 @@ class Retention:
                 step(before)
             except (HistoryError, *_OUTBOX_ERRORS) as error:
                 causes.append(error)
-        self._fault.begin(causes[0]) if causes else self._fault.clear()
+        if causes:
+            self._fault.begin(causes[0])
+        else:
+            self._fault.clear()
 
     def erase(self, plate: str) -> int:
         """From the history and the outboxes. Returns how many events the history had."""

@@ -65,12 +65,7 @@ class SiteRoutes:
         return Response(jpeg or abort(404, _NO_EVENT), mimetype="image/jpeg")
 
     def correct(self, event_id: str) -> Response:
-        text = None
-        if request.method == "PUT":
-            given = request.get_json(force=True, silent=True)
-            if not isinstance(given, dict) or not isinstance(given.get("text"), str):
-                abort(400, 'send {"text": "WXY1234"}, or an empty text for no plate')
-            text = queries.plate(given["text"], self._site.alphabet)
+        text = queries.correction(self._site.alphabet) if request.method == "PUT" else None
         with self._site.history.writing() as db:
             records.correct(db, event_id, text)
         return self.event(event_id)

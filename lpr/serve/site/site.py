@@ -52,7 +52,7 @@ class Site:
             roles = {name: camera.role for name, camera in settings.cameras.items()}
             self.recorder = Recorder(self.history, roles, self._losses)
             parts.callback(self.recorder.close)
-            self._presences = presences(settings)
+            self._presences = list(presences(settings))
             for presence in self._presences:
                 parts.callback(presence.close)
             self.watcher = Watcher(

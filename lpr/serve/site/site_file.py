@@ -66,7 +66,9 @@ class Mistakes:
         self._path, self._found = path, list[str]()
 
     def add(self, key: str, cause: object) -> None:
-        self._found.append(printable(f"{self._path}: {key}: {cause}".replace(": : ", ": ", 1)))
+        """`key` is empty for the top of the file."""
+        place = f"{self._path}: {key}" if key else self._path
+        self._found.append(printable(f"{place}: {cause}"))
 
     @contextmanager
     def at(self, key: str) -> Iterator[None]:
