@@ -82,11 +82,11 @@ class Watcher:
         )
         by_name = _settings_by_name(parsed, shared, settings or {})
         reader, sinks = reader or PlateReader(), list(sinks)
-        listed = load_known(known, reader.pipeline.decoder.alphabet)
         files = sum(not source.live for source in parsed)
         at_a_time = 1 if sinks or save_crops else max(min(workers or 1, files), 1)
         # They start before there is a thread, so that they can be forked, or an outbox to inherit.
         self._workers = Workers(reader, at_a_time) if at_a_time > 1 else None
+        listed = load_known(known, reader.pipeline.decoder.alphabet)  # a file gets a thread
         self._losses, self._stopping = Losses(), threading.Event()
         self._drain_seconds = delivery.drain_seconds
         self._queue = QueueSink(self._stopping, self._losses)
