@@ -1,5 +1,6 @@
 """A site's figures: its start and searches with a million events, then a soak of two lanes, with
-the time from each car's first frame to the relay's request while someone searches.
+the time from each car's first frame to the relay's request while someone searches and the list
+of residents is edited.
 
     python scripts/site_figures --minutes 10
 
@@ -7,11 +8,14 @@ It needs what the tests need, and a gigabyte of disk. The status is 1 if a figur
 """
 
 import argparse
+import os
+import re
 import shutil
 import sys
 import tempfile
 import threading
 import time
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 from pathlib import Path
 
@@ -21,16 +25,17 @@ sys.path.append(str(Path(__file__).parents[2] / "tests"))
 
 import stored
 import street
-from servers import Broker, Relay, RtspCamera, megabytes
+from servers import Broker, Relay, RtspCamera, megabytes, wait_for
 from sites import RunningSite
 
 from lpr import PlateReader
 from lpr.runtime.io.tables import format_table
 
-RELAY_MS, SEARCH_MS, START_SECONDS, MEMORY_MB = 500, 200, 3, 250
+RELAY_MS, SEARCH_MS, START_SECONDS, MEMORY_MB, LIST_SECONDS = 500, 200, 3, 250, 2
 FLAT_MB = 5
 """By which the last quarter of the soak may exceed the second. The first is for warming up."""
 _REPEATS, _TYPING_SECONDS, _MISSED_AFTER = 10, 0.2, 5
+_RESIDENTS, _EDIT_SECONDS = 2000, 10
 _EXIT_RATE = street.RATE - 1
 """The lanes drift against each other, so that their cars sometimes come at once."""
 
@@ -47,8 +52,15 @@ def prepare(work: Path, events: int) -> tuple[Path, list[str]]:
     shutil.rmtree(folder := work / "site", ignore_errors=True)
     (folder / "data").mkdir(parents=True)
     shutil.copy(history, folder / "data/history.sqlite")
-    (folder / "residents.csv").write_text("\n".join(["plate", *numbers, ""]))
+    plates = [*numbers, *(f"V{n}" for n in range(_RESIDENTS - len(numbers)))]
+    (folder / "residents.csv").write_text(
+        "plate,name,unit,valid_until\n" + "".join(map(resident, plates))
+    )
     return clip, numbers
+
+
+def resident(plate: str) -> str:
+    return f"{plate},A resident's name,A-12-3,2999-12-31\n"
 
 
 def timed(work) -> float:
@@ -84,6 +96,23 @@ def search_on(site: RunningSite, done: threading.Event) -> None:
         for path in ("site", "cameras/entry/picture", f"events.csv?since={hour_ago}", *pictures):
             site.fetch(f"/v1/{path}")
         site.get("/health")
+
+
+def edit_on(site: RunningSite, file: Path, done: threading.Event) -> list[float]:
+    """Adds a row now and then. Returns the seconds until each was in force."""
+    seconds = []
+
+    def is_taken_up():
+        return site.get("/health")["lists"]["residents"]["plates"] > _RESIDENTS + len(seconds)
+
+    while not done.wait(_EDIT_SECONDS):
+        file.write_text(file.read_text() + resident(f"VA{len(seconds)}"))
+        seconds.append(timed(lambda: wait_for(is_taken_up)))
+    return seconds
+
+
+def cpu_seconds(site: RunningSite) -> float:
+    return float(re.search(rb"\nprocess_cpu_seconds_total (\S+)", site.fetch("/metrics")[1])[1])
 
 
 def delays(arrivals, relay: Relay) -> list[float]:
@@ -132,23 +161,28 @@ def measure(work: Path, events: int, minutes: float) -> bool:
             starts.append(start_seconds(site))
         site.wait_until_up()
         searches = search_times(site)
-        searcher = threading.Thread(target=search_on, args=(site, done := threading.Event()))
-        searcher.start()
+        people, done = enter(ThreadPoolExecutor()), threading.Event()
+        stack.callback(done.set)
+        searcher = people.submit(search_on, site, done)
+        editor = people.submit(edit_on, site, work / "site/residents.csv", done)
         first, memory = len(entry.arrivals), []
+        began, cpu_before = time.monotonic(), cpu_seconds(site)
         for _ in range(round(60 * minutes)):
             memory.append(megabytes(site.process))
             time.sleep(1)
         arrivals = entry.arrivals[first:]
+        cores = (cpu_seconds(site) - cpu_before) / (time.monotonic() - began)
         time.sleep(_MISSED_AFTER)
-        assert searcher.is_alive(), "a search failed"
         done.set()
-        searcher.join()
+        searcher.result()  # which raises what a search raised
+        edits = editor.result()
         peak, status = megabytes(site.process, "VmHWM"), site.stop()
     print("".join(site.log), file=sys.stderr)
-    return report(starts, searches, delays(arrivals, relay), memory, peak) and status == 0
+    print(f"The site used {cores:.2f} cores; the load average was {os.getloadavg()[0]:.1f}")
+    return report(starts, searches, delays(arrivals, relay), edits, memory, peak) and status == 0
 
 
-def report(starts, searches, waits, memory, peak) -> bool:
+def report(starts, searches, waits, edits, memory, peak) -> bool:
     rows = [(name, f"{np.median(ms):.0f}", f"{max(ms):.0f}") for name, ms in searches.items()]
     print(format_table(("Search", "Median ms", "Slowest"), rows))
     p50, p95, longest = np.percentile(waits, [50, 95, 100], method="higher")
@@ -160,6 +194,7 @@ def report(starts, searches, waits, memory, peak) -> bool:
         f"Starts: {', '.join(f'{s:.2f}' for s in starts)} s": max(starts) < START_SECONDS,
         f"To the relay, of {len(waits)} cars: {relay}": p95 < RELAY_MS,
         f"Cars that opened nothing: {missed}": not missed,
+        f"Slowest of {len(edits)} edits of the list: {max(edits):.2f} s": max(edits) < LIST_SECONDS,
         f"Peak memory: {peak} MB": peak < MEMORY_MB,
         f"Median MB of each quarter: {quarters}": quarters[3] <= quarters[1] + FLAT_MB,
     }
