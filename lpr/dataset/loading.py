@@ -22,8 +22,13 @@ from lpr.runtime.io.images import SUFFIXES, find_files
 
 _KINDS = ((".csv", ".tsv"), (".txt",), (".json",), (".xml",))
 """A folder may have its labels in several formats. The first of these that has any is taken."""
-_NOT_READ = frozenset(".xlsx .xls .ods .jsonl .ndjson .mat .tfrecord .parquet".split())
+_SPREADSHEETS = (".xlsx", ".xlsm", ".xls", ".ods", ".numbers")
+_NOT_READ = frozenset(
+    [*_SPREADSHEETS, *".jsonl .ndjson .mat .tfrecord .parquet .pkl .lst .list".split()]
+)
 """Other files that people keep labels in."""
+_SAVED_TOGETHER = 10
+"""Seconds within which two files were copied or unpacked, and not edited in turn."""
 _NOT_LABELS = ("characters_list", "classes", "readme", "license", "licence", "filestate")
 """By the part of the name before any dot. The last is PPOCRLabel's, and looks like a list."""
 log = logging.getLogger(__name__)
@@ -176,7 +181,18 @@ def _read_file(file: Path, pictures: PictureIndex, as_frames: bool) -> Sequence[
         raise _not_read(file)
     if suffix == ".txt" and not has_header(file):
         return read_list(file, pictures)
+    _refuse_if_corrected_elsewhere(file)
     return read_label_table(file, pictures, as_frames)
+
+
+def _refuse_if_corrected_elsewhere(table: Path) -> None:
+    """Spreadsheets urge saving a CSV in their own format, which leaves the CSV uncorrected."""
+    for sheet in map(table.with_suffix, _SPREADSHEETS):
+        if sheet.exists() and sheet.stat().st_mtime > table.stat().st_mtime + _SAVED_TOGETHER:
+            raise DataError(
+                f"{sheet} is newer than {table.name}, and is not read; save it as CSV UTF-8 over"
+                " that file, or move it away"
+            )
 
 
 def _read_json(file: Path, pictures: PictureIndex) -> Sequence[Annotated]:

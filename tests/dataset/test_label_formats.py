@@ -1,4 +1,6 @@
 import json
+import os
+import time
 
 import cv2
 import numpy as np
@@ -244,6 +246,15 @@ def test_names_are_no_labels_beside_an_annotation_file_that_is_not_understood(fo
     text = {"via.json": "{}", "other.xml": "<dataset/>"}.get(name, "{some text")
     with pytest.raises(DataError, match=name):
         load(folder({"WXY1234.jpg": None, name: text}))
+
+
+def test_corrections_that_were_saved_as_a_spreadsheet_are_not_passed_over(folder):
+    root = folder({"a.jpg": None, "labels.csv": "file,text\na.jpg,A1", "labels.xlsx": ""})
+    assert load_crops(root)[0].text == "A1"
+    os.utime(root / "labels.csv", (time.time() - 600,) * 2)
+    for given in (root, root / "labels.csv"):
+        with pytest.raises(DataError, match=r"labels\.xlsx is newer than labels\.csv"):
+            load_crops(given)
 
 
 def test_numbered_pictures_are_not_named_for_their_plates(folder):
