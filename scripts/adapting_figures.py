@@ -65,7 +65,7 @@ class Trials:
 
     def alphabet(self) -> None:
         train, test = (self.photographs / f"crops-cn-{part}.csv" for part in ("train", "test"))
-        bundle = self._adapt("alphabet", train)
+        bundle = self._adapt("alphabet", train, "--region", "cn")
         print(f"  test crops right: {self._right(test, bundle)}")
         gate = _run("benchmarks", "parity", "--model", bundle, "--data", test, check=False)
         print(f"  parity on them: {'FAIL' if gate.returncode else 'pass'}")
@@ -114,10 +114,10 @@ class Trials:
         )
         print(f"  the same before, with --region none: {self._right(test, None, 'none')}")
 
-    def _adapt(self, name: str, data: Path) -> Path:
+    def _adapt(self, name: str, data: Path, *more: str) -> Path:
         checkpoint, bundle = self.work / f"{name}.safetensors", self.work / f"{name}-bundle"
         began, cpu = time.monotonic(), _cpu_seconds()
-        options = "--data", data, "--out", checkpoint, "--overwrite", *self.options
+        options = "--data", data, "--out", checkpoint, "--overwrite", *self.options, *more
         _run("train", "recognizer", *options)
         seconds, cpu = time.monotonic() - began, _cpu_seconds() - cpu
         print(f"{name}: trained in {seconds:.0f} s, {cpu:.0f} s of CPU")

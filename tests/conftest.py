@@ -38,6 +38,16 @@ def lettering():
 
 
 @pytest.fixture(scope="session")
+def dejavu(tmp_path_factory):
+    """A folder with one font, which has Latin and Cyrillic letters but no Chinese."""
+    import matplotlib
+
+    folder = tmp_path_factory.mktemp("fonts")
+    shutil.copy(Path(matplotlib.get_data_path(), "fonts/ttf/DejaVuSans-Bold.ttf"), folder)
+    return folder
+
+
+@pytest.fixture(scope="session")
 def render(lettering):
     """A clean picture of a number, as a Sample."""
 

@@ -6,14 +6,12 @@ from collections.abc import Sequence
 
 from msgspec.structs import replace
 
-from lpr.runtime.errors import DataError, ModelError
+from lpr.runtime.errors import DataError
 from lpr.runtime.io.fonts import packages_for
 from lpr.runtime.text.alphabet import LATIN, Alphabet
 from lpr.runtime.text.grammar import Format, Grammar, StoredRegion
 from lpr.train.data.layouts import layouts_of
 from lpr.train.data.synthetic.lettering import Lettering
-from lpr.train.networks import PlateNetwork
-from lpr.train.networks.crnn import Crnn
 
 MOST_CHARACTERS = 500
 """Beyond A to Z and 0 to 9. Japan's plates, with their place names, have about 250."""
@@ -47,18 +45,19 @@ def characters_to_learn(
     """
     counts = Counter("".join(texts))
     wanted = known.characters + "".join(counts) + (grammar.characters if grammar else "")
-    others = "".join(sorted(LATIN.unknown(wanted)))
-    if len(others) > MOST_CHARACTERS:
+    beyond_latin = "".join(sorted(LATIN.unknown(wanted)))
+    if len(beyond_latin) > MOST_CHARACTERS:
         raise DataError(
-            f"the labels and the region have {len(others)} characters beyond A to Z and 0 to 9, and"
-            f" the limit is {MOST_CHARACTERS}; list only those that plates have"
+            f"the labels and the region have {len(beyond_latin)} characters beyond A to Z and 0 to"
+            f" 9, and the limit is {MOST_CHARACTERS}; list only those that plates have"
         )
-    lacking = lettering.add_characters(others)
-    unseen = {c for c in known.unknown(lacking) if not counts[c]}
-    if lacking:
-        advice = f"no font has {lacking}; install {packages_for(lacking)}, or give --fonts"
-        formats = grammar.formats if grammar and not counts.keys() & set(lacking) else ()
-        if formats and all(unseen & set(entry.characters) for entry in formats):
+    fontless = lettering.add_characters(beyond_latin)
+    unseen = {c for c in known.unknown(fontless) if not counts[c]}
+    if fontless:
+        advice = f"no font has {fontless}; install {packages_for(fontless)}, or give --fonts"
+        photographed = any(counts[c] for c in fontless)
+        undrawable = grammar and all(unseen & set(each.characters) for each in grammar.formats)
+        if undrawable and not photographed:  # then nothing of the region could be learnt
             raise DataError(advice)
         log.warning("%s. Without one, only those in the real crops are learnt", advice)
     new = "".join(c for c in sorted(known.unknown(wanted)) if c not in unseen)
@@ -69,16 +68,6 @@ def characters_to_learn(
 
 def _tally(characters: str, counts: Counter[str]) -> str:
     return ", ".join(f"{c} {counts[c]}" for c in sorted(characters, key=lambda c: -counts[c]))
-
-
-def add_characters(network: PlateNetwork, characters: str) -> None:
-    if not characters:
-        return
-    if not isinstance(network, Crnn):
-        raise ModelError(
-            f"a trained {network.architecture} cannot learn {characters}; start one with --arch"
-        )
-    network.add_characters(characters)
 
 
 def formats_to_draw(grammar: Grammar | None, texts: Sequence[str], known: Alphabet) -> list[Format]:

@@ -42,13 +42,15 @@ class RehearsingBatches:
         """As large as `batches`, and with as many real crops if there is room for them."""
         size = max(round(REHEARSED_SHARE * batches.size), 1)
         rehearsed = replace(batches, generator=known, real=None, size=size, seed=~batches.seed)
+        generator = copy.copy(batches.generator)
+        generator.home_share = _HOME_SHARE
         new = replace(
             batches,
+            generator=generator,
             size=batches.size - size,
             real_share=batches.real_share / (1 - REHEARSED_SHARE),
             as_taken=_AS_TAKEN,
         )
-        new.generator.home_share = _HOME_SHARE
         return cls(rehearsed, new)
 
     @property

@@ -54,7 +54,11 @@ from lpr.runtime.cli.options import (
 )
 @click.option("--plates", type=EXISTING_FILE, help="Plate finder to start from. [built in]")
 @click.option("--crops", type=EXISTING_PATH, help="For plates: labelled crops to set in scenes.")
-@click.option("--steps", type=click.IntRange(1), default=1000)
+@click.option(
+    "--steps",
+    type=click.IntRange(1),
+    help="[1000; 500 to anchor a recogniser to under 500 crops, with no new characters]",
+)
 @click.option("--batch-size", type=click.IntRange(2, 8192), default=48)
 @click.option(
     "--optimizer",

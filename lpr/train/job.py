@@ -1,5 +1,6 @@
 """One training run, put together from its options."""
 
+import copy
 import json
 import logging
 from collections.abc import Sequence
@@ -14,7 +15,7 @@ from lpr.dataset.labels import LabelledCrop, hold_out
 from lpr.dataset.loading import load_crops, load_frames
 from lpr.dataset.pictures import at_most
 from lpr.runtime.bundle import FIRST_REGION, OWN_REGION, Bundle
-from lpr.runtime.errors import ModelError
+from lpr.runtime.errors import DataError, ModelError
 from lpr.runtime.text import fixed_length
 from lpr.runtime.text.alphabet import LATIN, Alphabet
 from lpr.runtime.text.grammar import Grammar, as_stored, load_grammar
@@ -48,6 +49,9 @@ _FIXED_LENGTH_HOME_SHARE = 0.97
 """Each layout must be learnt by heart, so few others are drawn."""
 _REAL_SHARE = {True: 0.5, False: 0.35}
 """By whether the run is anchored. If not, synthetic plates are all that stops it forgetting."""
+_STEPS = 1000
+_FEW_CROPS, _STEPS_FOR_FEW = 500, 500
+"""In so many steps, an anchored run has seen each of so few crops some dozens of times."""
 _PASTED_CROPS = 600
 """Besides the favoured ones, the most real crops that are set into the finder's scenes."""
 log = logging.getLogger(__name__)
@@ -59,6 +63,9 @@ class _Lesson(NamedTuple):
     loss: torch.nn.Module | None = None
     """In place of the network's own."""
     slack: float = 0.0
+    """As `Schedule` has it."""
+    steps: int = _STEPS
+    """Unless --steps is given."""
 
 
 @dataclass(frozen=True)
@@ -77,7 +84,7 @@ class Job:
     recognizer: Path | None
     plates: Path | None
     crops: Path | None
-    steps: int
+    steps: int | None
     batch_size: int
     optimizer: str
     learning_rate: float | None
@@ -117,20 +124,25 @@ class Job:
         if begun and "anchor" not in begun:  # up to release 0.3.0
             anchor, region = False, FIRST_REGION.name if region == OWN_REGION else region
         share = _REAL_SHARE[anchor] if self.real_share is None else self.real_share
-        return replace(self, anchor=anchor, region=region, real_share=share)
+        steps = self.steps or (begun["steps"] if begun else None)
+        return replace(self, anchor=anchor, region=region, real_share=share, steps=steps)
 
     def _train(self, network: PlateNetwork, ddp: DistributedContext) -> Trainer:
         lesson = self._for_frames() if self.role == "plates" else self._for_crops(network)
         (lesson.loss or network).to(ddp.device, memory_format=torch.channels_last)  # type: ignore[call-overload]
         usual = Schedule.usual_rate(self.optimizer, bool(self.arch), self.anchor)
-        rate = self.learning_rate or usual
+        steps, rate = self.steps or lesson.steps, self.learning_rate or usual
         schedule = Schedule(
-            self.steps, self.check_every, self.optimizer, rate, self.keep_last, lesson.slack
+            steps, self.check_every, self.optimizer, rate, self.keep_last, lesson.slack
         )
-        recipe = self._recipe(ddp.world_size)
+        recipe = self._recipe() | {"steps": steps, "processes": ddp.world_size}
         trainer = Trainer(network, schedule, ddp, self.out, recipe, lesson.loss)
         trainer.run(lesson.batches, lesson.validate, self.workers)
         return trainer
+
+    @property
+    def _resumes(self) -> bool:
+        return resume_path(self.out).exists() and self.out.exists()
 
     def _network(self) -> PlateNetwork:
         if self.cnn:
@@ -138,7 +150,7 @@ class Job:
             if cnn.architecture != ConvNet.architecture:
                 raise ModelError(f"{self.cnn}: --cnn needs a convnet, not {cnn.architecture}")
             return ConvNetRnn.over(cnn)
-        if resume_path(self.out).exists() and self.out.exists():
+        if self._resumes:
             # A run keeps the layers that it began with, though this release might choose others.
             return load_checkpoint(self.out, self.role)
         if not self.arch:
@@ -153,7 +165,46 @@ class Job:
         return ARCHITECTURES[self.arch](**settings)
 
     def _for_crops(self, network: PlateNetwork) -> _Lesson:
-        """It gives a recogniser its region and its new characters."""
+        """It also gives a recogniser its region and its new characters."""
+        crops, held_out = self._crops_for(network)
+        texts = [crop.text for crop in crops]
+        given = {role: self._load(role) for role in _TOLERANCE}
+        start = given["recognizer"]
+        first_region = load_grammar(start.region or Bundle().manifest.region)
+        region = first_region if self.region == OWN_REGION else load_grammar(self.region)
+        generator = self._generator_for(network, start, texts, region)
+        if self.anchor and self.region == OWN_REGION:
+            region = adapting.with_layouts_of(texts, region)
+        if self.role == "recognizer":
+            network.region = as_stored(region)
+        real = self._real(crops, given, region) if crops else None
+        for typeface in real.typefaces if real else ():
+            generator.lettering.add_real(typeface)
+        # Batches need only the network's shape, and each of --workers is sent a copy of them.
+        weightless = copy.deepcopy(network).to("meta")
+        share = self.real_share or 0
+        batches = Batches(
+            weightless, generator, real, share, self.batch_size, self.seed, self.augment
+        )
+
+        def validate(candidate: PlateNetwork) -> ValidationResult:
+            return validate_reads(eager_pipeline(given | {self.role: candidate}, region), held_out)
+
+        validator = validate if held_out else None
+        if not self.anchor:
+            return _Lesson(batches, validator)
+        assert isinstance(network, Crnn) and isinstance(start, Crnn)
+        formats = adapting.formats_to_draw(first_region, (), Alphabet(start.settings["alphabet"]))
+        rehearsed = Generator(generator.lettering, generator.backdrops, formats)
+        rehearsing = RehearsingBatches.around(batches, rehearsed)
+        # A few dozen crops cannot rank checkpoints more finely than by one crop.
+        slack = 1 / max(len(held_out), 1)
+        same_alphabet = network.settings["alphabet"] == start.settings["alphabet"]
+        steps = _STEPS_FOR_FEW if same_alphabet and 0 < len(crops) < _FEW_CROPS else _STEPS
+        return _Lesson(rehearsing, validator, AnchoredLoss(network, start), slack, steps)
+
+    def _crops_for(self, network: PlateNetwork) -> tuple[list[LabelledCrop], list[LabelledCrop]]:
+        """Those to train on, and those to validate on."""
         crops = [crop for path in self.data for crop in load_crops(path, self.plate_classes)]
         held_out = [crop for path in self.val for crop in load_crops(path, self.plate_classes)]
         if crops and not held_out:
@@ -161,48 +212,30 @@ class Job:
             log.info("holding out %d crops, by plate number, to validate on", len(held_out))
         if network.decoder == fixed_length.KIND:
             crops = _fit_fixed_length(crops)
-        given = {role: self._load(role) for role in _TOLERANCE}
-        start, texts = given["recognizer"], [crop.text for crop in crops]
-        known = load_grammar(start.region or Bundle().manifest.region)
-        region = grammar = known if self.region == OWN_REGION else load_grammar(self.region)
-        if self.anchor and self.region == OWN_REGION:
-            grammar = adapting.with_layouts_of(texts, known)
-        generator = self._generator_for(network, start, texts, region)
-        if self.role == "recognizer":
-            network.region = as_stored(grammar)
-        real = self._real(crops, given, grammar) if crops else None
-        for typeface in real.typefaces if real else ():
-            generator.lettering.add_real(typeface)
-        batches = Batches(
-            network, generator, real, self.real_share or 0, self.batch_size, self.seed, self.augment
-        )
-
-        def validate(candidate: PlateNetwork) -> ValidationResult:
-            return validate_reads(eager_pipeline(given | {self.role: candidate}, grammar), held_out)
-
-        lesson = _Lesson(batches, validate if held_out else None)
-        if not self.anchor:
-            return lesson
-        assert isinstance(network, Crnn) and isinstance(start, Crnn)
-        formats = adapting.formats_to_draw(known, (), Alphabet(start.settings["alphabet"]))
-        rehearsed = Generator(generator.lettering, generator.backdrops, formats)
-        rehearsing = RehearsingBatches.around(batches, rehearsed)
-        # A few dozen crops cannot rank checkpoints more finely than by one crop.
-        slack = 1 / max(len(held_out), 1)
-        return _Lesson(rehearsing, lesson.validate, AnchoredLoss(network, start), slack)
+        return crops, held_out
 
     def _generator_for(
         self, network: PlateNetwork, start: PlateNetwork, texts: list[str], region: Grammar | None
     ) -> Generator:
         """A recogniser is first given the characters of the labels and the region that it lacks."""
-        lettering, learns = self._lettering(), self.role == "recognizer"
-        known = Alphabet((network if learns else start).settings["alphabet"])
-        new = adapting.characters_to_learn(known, texts, region, lettering)
-        if learns:
-            adapting.add_characters(network, new)
+        lettering = self._lettering()
+        known = (network if self.role == "recognizer" else start).settings["alphabet"]
+        if self.role == "rows":  # which has no classes, and so may be shown any character
+            known += adapting.characters_to_learn(Alphabet(known), texts, region, lettering)
+        elif isinstance(network, Crnn) and not self._resumes:
+            new = adapting.characters_to_learn(Alphabet(known), texts, region, lettering)
+            network.add_characters(new)
+            known += new
+        else:  # a convnet's classes are fixed, and so are those of a run that has begun
+            lettering.add_characters(LATIN.unknown(known))
+            if stray := Alphabet(known).unknown("".join(texts)):
+                raise DataError(
+                    f"the labels have {stray}, which only a new run of a compact or thesis"
+                    " recogniser can learn"
+                )
         # A run from many countries' plates must not learn their layouts, but new letters need one.
         imitated = [text for text in texts if self.anchor or not text.isascii()]
-        formats = adapting.formats_to_draw(region, imitated, Alphabet(known.characters + new))
+        formats = adapting.formats_to_draw(region, imitated, Alphabet(known))
         generator = Generator(lettering, self._backdrops(), formats)
         if network.decoder == fixed_length.KIND:
             generator.home_share = _FIXED_LENGTH_HOME_SHARE
@@ -253,12 +286,12 @@ class Job:
         path = getattr(self, role) or Bundle().path(role, "checkpoint")
         return load_checkpoint(path, role)
 
-    def _recipe(self, processes: int) -> dict[str, Any]:
+    def _recipe(self) -> dict[str, Any]:
         """The options that a resumed run must share with the first."""
         options = {
             name: value for name, value in asdict(self).items() if name not in _FREE_TO_CHANGE
         }
-        return json.loads(json.dumps(options | {"processes": processes}, default=str))
+        return json.loads(json.dumps(options, default=str))
 
 
 def _fit_fixed_length(crops: Sequence[LabelledCrop]) -> list[LabelledCrop]:

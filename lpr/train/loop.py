@@ -6,6 +6,7 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import Any, cast
 
+import cv2
 import torch
 from torch.optim.swa_utils import AveragedModel, get_ema_multi_avg_fn
 from torch.utils.data import DataLoader, Dataset
@@ -43,6 +44,11 @@ def _has_bfloat16(device: torch.device) -> bool:
     return torch.cpu._is_avx512_bf16_supported()
 
 
+def _start_worker(_number: int) -> None:
+    """A worker is a new interpreter, unless it was forked, so it has none of the run's settings."""
+    cv2.setNumThreads(1)
+
+
 class Trainer:
     """Writes the best network so far to `out`, and all that a restart needs beside it."""
 
@@ -77,7 +83,13 @@ class Trainer:
         """Without `validate`, the last checkpoint is the one kept."""
         steps, ddp = self.schedule.steps, self.ddp
         own = range(self.step * ddp.world_size + ddp.rank, steps * ddp.world_size, ddp.world_size)
-        loader = DataLoader(cast(Dataset[Any], batches), None, sampler=own, num_workers=workers)
+        loader = DataLoader(
+            cast(Dataset[Any], batches),
+            batch_size=None,
+            sampler=own,
+            num_workers=workers,
+            worker_init_fn=_start_worker,
+        )
         if ddp.is_main and validate and not self.step:
             self._check(validate)
             self.first = self.best

@@ -8,7 +8,6 @@ import shutil
 from pathlib import Path
 from random import Random
 
-import matplotlib
 import numpy as np
 import pytest
 import torch
@@ -23,7 +22,7 @@ from lpr.runtime.cli.read import main as read
 from lpr.runtime.io import captions, fonts
 from lpr.runtime.text.alphabet import LATIN
 from lpr.runtime.text.grammar import Grammar
-from lpr.train import adapting
+from lpr.train import adapting, loop
 from lpr.train.anchoring import AnchoredLoss
 from lpr.train.checkpoint import load_checkpoint, save_checkpoint, unpack
 from lpr.train.cli import main as train
@@ -33,14 +32,6 @@ from lpr.train.data.synthetic.lettering import Lettering
 
 COMMANDS = {"lpr-read": read, "lpr-train": train, "lpr-export": export}
 BRIEFLY = "--steps 2 --batch-size 4 --threads 1 --device cpu".split()
-
-
-@pytest.fixture
-def dejavu(tmp_path):
-    """A folder with one font, which has Latin and Cyrillic letters but no Chinese."""
-    (folder := tmp_path / "fonts").mkdir()
-    shutil.copy(Path(matplotlib.get_data_path(), "fonts/ttf/DejaVuSans-Bold.ttf"), folder)
-    return folder
 
 
 def built_in():
@@ -117,6 +108,30 @@ def test_synthetic_plates_have_the_regions_characters_and_row_breaks(dejavu, tmp
 def test_a_region_that_no_font_can_draw_says_what_to_install(dejavu, tmp_path, role):
     result = run(train, role, "--out", tmp_path / "a", "--region", "cn", "--fonts", dejavu)
     assert result.exit_code == 1 and "install fonts-noto-cjk" in result.stderr
+
+
+def test_a_convnet_keeps_its_classes(tmp_path):
+    options = "--arch convnet --width 0.1 --input-size 64 32 --region de".split()
+    options += [*BRIEFLY, "--fonts", tmp_path, "--overwrite", "--out", out := tmp_path / "out"]
+    assert run(train, "recognizer", *options).exit_code == 0
+    assert unpack(out)[1]["settings"]["alphabet"] == LATIN.characters
+    shutil.copy(SAMPLE, tmp_path / "a.jpg")
+    (labels := tmp_path / "a.csv").write_text("file,text\na.jpg,MÜ12", encoding="utf-8")
+    result = run(train, "recognizer", *options, "--data", labels, "--val", labels)
+    assert result.exit_code == 1 and "the labels have Ü" in result.stderr
+
+
+@pytest.mark.parametrize(
+    ("more", "steps"), [("", 500), ("--no-anchor", 1000), ("--region de", 1000), ("--steps 7", 7)]
+)
+def test_a_few_crops_of_a_known_alphabet_take_fewer_steps(
+    dejavu, tmp_path, monkeypatch, more, steps
+):
+    seen = []
+    monkeypatch.setattr(loop.Trainer, "run", lambda trainer, *_: seen.append(trainer.schedule))
+    options = "--data", SAMPLES, "--out", tmp_path / "out", "--fonts", dejavu, *more.split()
+    assert run(train, "recognizer", *options).exit_code == 0
+    assert seen[0].steps == steps
 
 
 def test_an_alphabet_and_a_region_reach_the_bundle_and_every_output(dejavu, tmp_path, monkeypatch):

@@ -183,9 +183,8 @@ def test_the_plate_finder_trains_on_frames(train, street, labelled, tmp_path):
         cv2.imwrite(str(tmp_path / f"{i}.png"), image)
         lines.append(f"{i}.png,{x0:.1f},{y0:.1f},{x1 - x0:.1f},{y1 - y0:.1f}")
     (tmp_path / "frames.csv").write_text("\n".join(lines))
-    result = train(
-        "plates", "out", "--data", tmp_path / "frames.csv", "--crops", labelled, "--steps", 3
-    )
+    options = "--data", tmp_path / "frames.csv", "--crops", labelled, "--steps", 3, "--workers", 1
+    result = train("plates", "out", *options)
     assert "recall 100.0%" in result.stdout
     assert load_checkpoint(tmp_path / "out", "plates").settings["width"] == 768
     assert train("plates", "other").exit_code == 2
