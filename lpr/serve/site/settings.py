@@ -9,6 +9,9 @@ from lpr.runtime.settings.base import Settings
 from lpr.runtime.video.sources import Source
 
 _CAMERA = CameraSettings()
+LANE_FPS = 10.0
+"""Looks a second in a lane, where vehicles are slow. A fixed rate keeps no frames to look back at,
+which saves 20 MB at 1080p, and this one has three reads within a third of a second."""
 _LEAST_GB = 0.0005
 """With less, the empty files and a few events would not fit."""
 
@@ -31,7 +34,7 @@ class CameraTable(Settings, frozen=True, kw_only=True):
     zone: tuple[tuple[float, float], ...] | None = None
     rotate: int = 0
     mirror: bool = False
-    fps: float | None = _CAMERA.fps
+    fps: float | None = None
     forget: float = _CAMERA.tracker.forget
     sure_at: float = _CAMERA.tracker.sure_at
     min_confidence: float = _CAMERA.tracker.min_confidence
@@ -51,7 +54,7 @@ class CameraTable(Settings, frozen=True, kw_only=True):
             zone=self.zone,
             rotate=self.rotate,
             mirror=self.mirror,
-            fps=self.fps,
+            fps=self.fps or (LANE_FPS if self.role else None),
             crops=self.crops,
             tracker=TrackerSettings(
                 forget=self.forget, sure_at=self.sure_at, min_confidence=self.min_confidence

@@ -40,6 +40,12 @@ def test_each_camera_has_its_own_settings(write):
     assert other == CameraSettings()
 
 
+def test_a_lane_is_looked_at_at_a_fixed_rate_unless_it_gives_its_own(write):
+    lane = GATE + 'role = "entry"\n'
+    rates = [load_site(write(text)).cameras["gate"].fps for text in (lane, lane + "fps = 25")]
+    assert rates == [10, 25]
+
+
 def test_paths_are_relative_to_the_file(write, tmp_path):
     (tmp_path / "a.mp4").touch()
     (tmp_path / "own.json").write_text(json.dumps({"formats": [{"pattern": "[A-Z][0-9]"}]}))
