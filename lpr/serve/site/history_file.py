@@ -24,7 +24,8 @@ CREATE TABLE events (
     texts TEXT NOT NULL,        -- the read, and any correction after a space
     json TEXT NOT NULL          -- the event, which never changes
 );
-CREATE INDEX by_time ON events (time, number, camera, texts);
+CREATE INDEX by_time ON events (time, number, texts);
+CREATE INDEX by_camera ON events (camera, time, number, texts);
 CREATE INDEX by_plate ON events (plate, time);
 CREATE INDEX by_vehicle ON events (vehicle);
 CREATE INDEX corrected ON events (number) WHERE trust = 2;

@@ -44,16 +44,19 @@ def find(
         round(1000 * min(max(end, 0), _FOR_EVER)) for end in (search.since, search.until)
     )
     last, number = min(before, (last + 1, 0)) if before else (last + 1, 0)
-    conditions = ["camera = :camera"] if search.camera else []
+    index, conditions = "by_time", ["(time < :last OR number < :number)"]
+    if search.camera:
+        index = "by_camera"
+        conditions += ["camera = :camera"]
     if search.plate and search.exact:
         conditions += ["instr(periods.texts, :plate)", "instr(events.texts, :plate)"]
     elif search.plate:
         conditions += ["instr(periods.folded, :folded)", "events.texts GLOB :pattern"]
     rows = db.execute(
-        "SELECT events.* FROM periods CROSS JOIN events INDEXED BY by_time"
+        f"SELECT events.* FROM periods CROSS JOIN events INDEXED BY {index}"
         f" ON time BETWEEN max(start, :first) AND min(start + {PERIOD - 1}, :last)"
         f" WHERE start > :first - {PERIOD} AND start <= :last"
-        f" AND {' AND '.join([*conditions, '(time < :last OR number < :number)'])}"
+        f" AND {' AND '.join(conditions)}"
         " ORDER BY start DESC, time DESC, number DESC LIMIT :limit",
         vars(search)
         | {"first": first, "last": last, "number": number, "limit": limit + 1}
