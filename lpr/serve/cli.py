@@ -71,8 +71,13 @@ def main(
         Site(settings, reader) if settings else nullcontext() as site,
     ):
         app = create_app(reader, token, workers, site)
-        server = open_server(app, Access(token), str(host), port, workers)
         name = f"[{host}]" if host.version == 6 else host
+        try:
+            server = open_server(app, Access(token), str(host), port, workers)
+        except OSError as error:
+            raise click.ClickException(
+                f"cannot listen on {name}:{port}: {error.strerror}; give another --port or --host"
+            ) from error
         log.info("Serving %r on http://%s:%s", reader, name, server.effective_port)
         if site:
             sys.exit(0 if _run_site(site, server) else 1)

@@ -1,6 +1,7 @@
 import base64
 import io
 import json
+import socket
 import threading
 from concurrent.futures import ThreadPoolExecutor
 from urllib.request import urlopen
@@ -101,6 +102,12 @@ def test_without_a_token_only_loopback_is_served(client):
     assert client.get("/health", headers={"Host": "plates.example"}).status_code == 403
     result = run(main, "--host", "0.0.0.0")
     assert result.exit_code == 2 and "LPR_TOKEN" in result.stderr
+
+
+def test_a_port_that_is_taken_is_named():
+    with socket.create_server(("127.0.0.1", 0)) as taken:
+        result = run(main, "--port", port := taken.getsockname()[1])
+    assert result.exit_code == 1 and f"cannot listen on 127.0.0.1:{port}" in result.output
 
 
 def test_a_full_server_answers_503_and_recovers(reader, monkeypatch):

@@ -4,7 +4,6 @@ import shutil
 import threading
 import time
 from collections.abc import Iterator
-from contextlib import suppress
 from typing import Any
 
 from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metric
@@ -121,15 +120,16 @@ class Health:
         return receivers
 
     def _disk(self) -> dict[str, Any]:
-        site, free = self._site, 0
-        with suppress(OSError):
+        site, free, problem = self._site, 0, None
+        try:
             free = shutil.disk_usage(site.settings.data).free
-        problem = None
+        except OSError as error:
+            problem = f"the data folder cannot be reached: {error.strerror}"
         if cause := site.recorder.problem:
             problem = f"the history cannot be written: {cause}"
         elif cause := site.retention.problem:
             problem = f"old events cannot be cleared: {cause}"
-        elif free < LEAST_FREE_BYTES:
+        elif not problem and free < LEAST_FREE_BYTES:
             problem = f"only {free // 10**6} MB are free; lower keep_gb, or make room"
         return {
             "free_bytes": free,

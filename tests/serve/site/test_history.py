@@ -2,6 +2,7 @@
 
 import csv
 import io
+import shutil
 import sqlite3
 import time
 import zipfile
@@ -295,6 +296,10 @@ def test_a_deleted_history_begins_again(box):
     box.site.history.path.unlink()
     box.add("W2")
     assert box.texts() == ["W2"]
+    shutil.rmtree(box.data)
+    assert "No such file" in box.client.get("/health").json["disk"]["problem"]
+    box.add("W3")
+    assert box.texts() == ["W3"] and box.client.get("/health").json["disk"]["ok"]
 
 
 @pytest.mark.parametrize("where", ["header", "events"])

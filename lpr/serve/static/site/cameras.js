@@ -53,7 +53,7 @@ function mountingFacts({ mounting_now: now, mounting: recent }) {
 
 const orFault = (name, text, { problem }) => [name, problem ? `${text}\n${problem}` : text, Boolean(problem)];
 const listFacts = ({ lists }) =>
-  Object.entries(lists).map(([name, list]) => orFault(name, `${list.deny ? "Bars" : "Allows"} ${counted(list.plates, "plate")}`, list));
+  Object.entries(lists).map(([name, list]) => orFault(name, `${list.deny ? "A deny" : "An allow"} list of ${counted(list.plates, "plate")}`, list));
 const receiverFacts = ({ receivers }) =>
   Object.entries(receivers).map(([name, each]) => orFault(name, `${each.address}, ${each.waiting} waiting`, each));
 
