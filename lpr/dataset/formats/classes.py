@@ -21,14 +21,19 @@ log = logging.getLogger(__name__)
 def with_only_plates(frames: Sequence[MarkedFrame], asked: Collection[str]) -> list[LabelledFrame]:
     """`asked` are the names of the plates' classes, for a set whose names do not tell."""
     names = {mark.class_name for frame in frames for mark in frame.marks}
-    wanted = {name for name in names if name.lower() in {each.lower() for each in asked}}
-    texts = set() if wanted else _texts_among(names)
+    wanted = {name for name in names if name.lower() in map(str.lower, asked)}
+    texts: set[str] = set()
     if names and not wanted:
-        first = next(frame.marks[0].place for frame in frames if frame.marks)
-        wanted = texts | _plate_classes(first, names - texts, alone=not texts)
+        texts = _texts_among(names)
+        if not (wanted := _plate_classes(names, texts)):
+            place = next(frame.marks[0].place for frame in frames if frame.marks)
+            raise DataError(
+                f"{place}: the classes are {_listed(sorted(names - texts))};"
+                " name the plates' with --plate-class"
+            )
     if others := sorted(names - wanted):
         log.log(
-            logging.INFO if asked or all(map(_is_a_thing, others)) else logging.WARNING,
+            logging.INFO if asked or all(map(_is_understood, others)) else logging.WARNING,
             "boxes that are not taken for plates, unless --plate-class names them: %s",
             _listed(others),
         )
@@ -46,30 +51,33 @@ def _letters(name: str) -> str:
     return re.sub(r"[\W_]", "", name.lower())
 
 
-def _texts_among(names: Collection[str]) -> set[str]:
-    """Where a tool has no field for a text, people type it as the class."""
-    if 2 * sum(map(is_a_number, names)) < len([n for n in names if not _is_a_thing(n)]):
-        return set()
-    found = {name for name in names if re.search(r"\d", name)}
-    return found if any(map(is_a_number, found)) else set()
-
-
-def _is_a_thing(name: str) -> bool:
+def _is_understood(name: str) -> bool:
+    """Whether it is a usual word for a plate or for a vehicle."""
     return bool(_PLATE.fullmatch(_letters(name)) or _VEHICLE.fullmatch(_letters(name)))
 
 
-def _plate_classes(place: str, names: set[str], alone: bool) -> set[str]:
-    """`alone` is false if other classes are plates' texts."""
+def _texts_among(names: Collection[str]) -> set[str]:
+    """Where a tool has no field for a text, people type it as the class.
+
+    They did if at least half of the names that are not understood look like plates' numbers.
+    """
+    numbers = [name for name in names if is_a_number(name)]
+    unknown = [name for name in names if not _is_understood(name)]
+    if not numbers or len(numbers) < len(unknown) / 2:
+        return set()
+    return {name for name in names if re.search(r"\d", name)}
+
+
+def _plate_classes(names: set[str], texts: set[str]) -> set[str]:
+    """Empty if the names leave it in doubt. `texts` are those that are plates' numbers."""
     plates = {name for name in names if _PLATE.fullmatch(_letters(name))}
-    rest = {name for name in names - plates if not _VEHICLE.fullmatch(_letters(name))}
-    # Beside plate, a class such as plate_two_rows may be plates too, or only a part of one.
-    if (plates or not alone) and not any(not alone or "plat" in _letters(name) for name in rest):
-        return plates
-    if alone and len(names) == 1 and re.fullmatch(r"\d*|.*plate.*", min(names), re.IGNORECASE):
+    unknown = {name for name in names - texts if not _is_understood(name)}
+    if texts:  # any other name may be a number with no digit
+        return set() if unknown else texts | plates
+    if len(names) == 1 and re.fullmatch(r"\d*|.*plate.*", min(names), re.IGNORECASE):
         return names
-    raise DataError(
-        f"{place}: the classes are {_listed(sorted(names))}; name the plates' with --plate-class"
-    )
+    # Beside plate, a class such as plate_two_rows may be plates too, or only a part of one.
+    return set() if any("plat" in _letters(name) for name in unknown) else plates
 
 
 def _listed(names: Sequence[str]) -> str:

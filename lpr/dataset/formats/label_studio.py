@@ -1,6 +1,7 @@
 """Label Studio's JSON, and its JSON-MIN for crops."""
 
 from collections import defaultdict
+from collections.abc import Sequence
 from pathlib import Path, PurePosixPath
 from typing import Any
 from urllib.parse import unquote
@@ -11,15 +12,13 @@ from lpr.dataset.formats.marks import (
     Annotated,
     Mark,
     MarkedFrame,
+    as_crop,
     box_around,
     box_of_size,
-    is_unknown,
-    label_text,
     text_among,
     turned,
 )
 from lpr.dataset.formats.picture_index import PictureIndex
-from lpr.dataset.labels import LabelledCrop
 from lpr.runtime.errors import DataError
 from lpr.runtime.io.images import SUFFIXES
 
@@ -75,15 +74,11 @@ def read_tasks(path: Path, tasks: list[dict[str, Any]], pictures: PictureIndex) 
         elif any(isinstance(value, list | dict) for value in task.values()):
             raise DataError(f"{place}: only texts are read from JSON-MIN; export it as JSON")
         elif typed := text_among({k: v for k, v in task.items() if v != _picture_of(task)}):
-            labels += _as_crop(place, image, typed)
+            labels += as_crop(place, image, typed)
     return labels
 
 
-def _as_crop(place: str, image: Path, typed: str) -> list[Annotated]:
-    return [] if is_unknown(typed) else [LabelledCrop(image, label_text(place, typed))]
-
-
-def _of_full_task(place: str, image: Path, task: dict[str, Any]) -> list[Annotated]:
+def _of_full_task(place: str, image: Path, task: dict[str, Any]) -> Sequence[Annotated]:
     """By its last annotation. A task with none, or that was skipped, has no label."""
     try:
         annotations = msgspec.convert(task.get("annotations", []), list[_Annotation], strict=False)
@@ -104,7 +99,7 @@ def _of_full_task(place: str, image: Path, task: dict[str, Any]) -> list[Annotat
         raise DataError(f"{place}: one text for several boxes; make its TextArea perRegion")
     if marks:
         return [MarkedFrame(image, [Mark(place, marks[0].box, marks[0].class_name, typed)])]
-    return _as_crop(place, image, typed)
+    return as_crop(place, image, typed)
 
 
 def _mark(place: str, results: list[_Result]) -> Mark | None:

@@ -66,6 +66,11 @@ def label_text(place: str | Path, typed: str) -> str:
     return "" if is_unknown(typed) else plate_text(place, None, typed, alphabet=None)
 
 
+def as_crop(place: str, image: Path, typed: str) -> list[LabelledCrop]:
+    """The picture's label, or none if its text is unknown."""
+    return [] if is_unknown(typed) else [LabelledCrop(image, label_text(place, typed))]
+
+
 def text_among(attributes: Mapping[str, object]) -> str:
     """The attribute that is a plate's text, if there is one."""
     named = {column_name(name): value for name, value in attributes.items()}

@@ -10,12 +10,10 @@ from lpr.dataset.formats.marks import (
     Mark,
     MarkedFrame,
     UnknownFormatError,
+    as_crop,
     box_around,
-    is_unknown,
-    label_text,
 )
 from lpr.dataset.formats.picture_index import PictureIndex
-from lpr.dataset.labels import LabelledCrop
 from lpr.runtime.errors import DataError
 from lpr.runtime.io.csv_files import read_lines
 from lpr.runtime.io.images import SUFFIXES
@@ -25,6 +23,8 @@ _LINE = re.compile(rf"([^\t]+?(?:{_SUFFIX}))(?: *\t| +)([^\t]*)\s*", re.IGNORECA
 """Lists that were typed have spaces for the tab."""
 _NUMBERS = re.compile(r"(\s[\d.]+){4}")
 """A list of boxes in some other format."""
+_UNTYPED = ("TEMPORARY", "待识别")
+"""PPOCRLabel's stand-ins for a text that has not been typed yet."""
 
 
 class _Region(msgspec.Struct):
@@ -44,24 +44,19 @@ def read_list(path: Path, pictures: PictureIndex) -> list[Annotated]:
         image, label = pictures.find(place, path, match[1]), match[2].strip()
         if label.startswith("["):
             labels.append(MarkedFrame(image, _marks(place, label)))
-        elif not is_unknown(label):
-            labels.append(LabelledCrop(image, label_text(place, label)))
+        else:
+            labels += as_crop(place, image, label)
     return labels
+
+
+def _mark(place: str, region: _Region) -> Mark:
+    box = box_around([value for point in region.points for value in point])
+    return Mark(place, box, text="" if region.transcription in _UNTYPED else region.transcription)
 
 
 def _marks(place: str, label: str) -> list[Mark]:
     try:
         regions = msgspec.json.decode(label, type=list[_Region], strict=False)
-        return [
-            Mark(
-                place,
-                box_around([value for point in region.points for value in point]),
-                # PPOCRLabel's stand-in for a text that has not been typed yet
-                text=""
-                if region.transcription in ("TEMPORARY", "待识别")
-                else region.transcription,
-            )
-            for region in regions
-        ]
+        return [_mark(place, region) for region in regions]
     except (msgspec.DecodeError, ValueError) as error:
         raise DataError(f"{place}: not PaddleOCR's list of boxes ({error})") from error

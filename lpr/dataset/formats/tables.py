@@ -111,8 +111,9 @@ class _Table:
             raise DataError(f"{self._path}: no header row with plate_text, or with a box's columns")
         crops = []
         for place, row in self._rows(text):
-            crop = _crop(place, row, self._picture(place, row[self._image]), row[text])
-            crops += [] if is_unknown(row[text]) else [crop]
+            image = self._picture(place, row[self._image])
+            if not is_unknown(row[text]):
+                crops.append(_crop(place, row, image, row[text]))
         return crops
 
     def frames(self, columns: str) -> list[MarkedFrame]:
@@ -137,22 +138,25 @@ class _Table:
         for place, row in self._rows("plate_text"):
             crop = self._picture(place, row[self._image]) if row[self._image] else None
             cell, cells = row.get(FRAME_PATH), [row.get(name, "") for name in FRAME_BOX]
-            # Frames show more than plates do, so someone may have deleted them and kept the crops.
-            there = cell and not (crop and not (self._path.parent / cell).is_file())
-            frame = self._picture(place, cell) if cell and there else None
             box = box_of_size(*numbers(place, cells)) if any(cells) else None
-            if not (crop or box or is_unknown(row["plate_text"])) and row["plate_text"]:
+            only_in_frame = not crop and row["plate_text"] and not is_unknown(row["plate_text"])
+            if only_in_frame and not box:
                 raise DataError(f"{place}: a text with no crop needs {', '.join(FRAME_BOX)}")
+            # Frames show more than plates do, so someone may have deleted them and kept the crops.
+            frame = None
+            if cell and (only_in_frame or (self._path.parent / cell).is_file()):
+                frame = self._picture(place, cell)
             yield (place, row), crop, frame, box
 
     def saved_crops(self) -> list[LabelledCrop]:
         crops = []
         for (place, row), crop, frame, box in self._saved():
-            if not is_unknown(typed := row["plate_text"]):
-                if crop:
-                    crops.append(_crop(place, row, crop, typed))
-                elif frame and box:
-                    crops.append(_crop(place, row, frame, typed, box))
+            if is_unknown(typed := row["plate_text"]):
+                continue
+            if crop:
+                crops.append(_crop(place, row, crop, typed))
+            elif frame and box:
+                crops.append(_crop(place, row, frame, typed, box))
         return crops
 
     def saved_frames(self) -> list[MarkedFrame]:

@@ -1,6 +1,7 @@
 """Labels in XML: Pascal VOC's file for each picture, and CVAT's for a whole task."""
 
 import re
+from collections.abc import Sequence
 from pathlib import Path
 from xml.etree import ElementTree
 from xml.etree.ElementTree import Element
@@ -10,16 +11,14 @@ from lpr.dataset.formats.marks import (
     Mark,
     MarkedFrame,
     UnknownFormatError,
+    as_crop,
     box_around,
     check_size,
-    is_unknown,
-    label_text,
     numbers,
     text_among,
     turned,
 )
 from lpr.dataset.formats.picture_index import PictureIndex
-from lpr.dataset.labels import LabelledCrop
 from lpr.runtime.errors import DataError
 from lpr.runtime.pipeline.boxes import centre
 
@@ -57,13 +56,13 @@ def _voc(path: Path, root: Element, pictures: PictureIndex) -> MarkedFrame:
     return MarkedFrame(image, marks)
 
 
-def _cvat(path: Path, element: Element, pictures: PictureIndex) -> list[Annotated]:
+def _cvat(path: Path, element: Element, pictures: PictureIndex) -> Sequence[Annotated]:
     """A picture that has no shape, but a tag with a text, is a crop."""
     place = f"{path}, at {element.get('name')}"
     image = pictures.find(str(path), path, element.get("name", ""))
     shapes = [shape for shape in element if shape.tag != "tag"]
     if not shapes and (typed := "".join(map(_text_of, element))):
-        return [] if is_unknown(typed) else [LabelledCrop(image, label_text(place, typed))]
+        return as_crop(place, image, typed)
     check_size(place, image, [element.get("width"), element.get("height")])
     return [MarkedFrame(image, [_shape(place, shape) for shape in shapes])]
 

@@ -83,19 +83,11 @@ class CropWriter:
                     files.append(self._frames.write("frame", ".jpg", scene))
                     frame_name = f"{_FRAMES}/{files[-1].name}"
                 drafts = list(zip(names, (draft for _, draft in crops), strict=True))
-                self._append(
-                    [
-                        (
-                            name,
-                            draft.text,
-                            draft.confidence,
-                            source,
-                            frame_name,
-                            *_cells(draft, frame),
-                        )
-                        for name, draft in drafts or [("", Draft())]
-                    ]
-                )
+                rows = [
+                    (name, draft.text, draft.confidence, source, frame_name, *_cells(draft, frame))
+                    for name, draft in drafts or [("", Draft())]
+                ]
+                self._append(rows)
             except OSError:
                 for file in files:
                     file.unlink(missing_ok=True)

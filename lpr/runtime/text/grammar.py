@@ -134,7 +134,7 @@ def _read_formats(path: Path) -> list[Format]:
     except (OSError, UnicodeDecodeError, msgspec.DecodeError) as error:
         advice = r"; JSON needs each backslash twice, as in \\d" if "escape" in str(error) else ""
         raise DataError(f"{path}: not a region file ({error}){advice}") from error
-    included = [name.lower() for name in file.includes]
+    included = [name.strip().lower() for name in file.includes]
     if unknown := set(included) - set(built_in_regions()):
         raise DataError(f"{path}: it includes {min(unknown)!r}, which is no built-in region")
     if not file.formats and not included:

@@ -77,6 +77,13 @@ def test_plates_that_are_found_but_not_read_are_kept_until_someone_reads_them(
     assert [len(frame.plates) for frame in load_frames(saved)] == [2, 1]
 
 
+def test_frames_may_be_deleted_though_one_had_no_plate(tmp_path):
+    cv2.imwrite(str(blank := tmp_path / "blank.png"), np.zeros((480, 640), "uint8"))
+    run(main, blank, STREET, "--save-crops", saved := tmp_path / "saved")
+    shutil.rmtree(saved / "frames")
+    assert {crop.text for crop in load_crops(saved)} == {"WXY1234", "QAB3426P"}
+
+
 def test_a_missed_plate_can_be_boxed_in_its_frames_row(tmp_path):
     cv2.imwrite(str(blank := tmp_path / "blank.png"), np.zeros((480, 640), "uint8"))
     run(main, blank, "--save-crops", saved := tmp_path / "saved")
