@@ -12,7 +12,7 @@ from material import recordings
 
 from lpr.runtime.io.tables import format_table
 
-CROPS, FRAMES, VIDEOS, ROUNDS = 10_000, 300, 8, 2
+CROPS, FRAMES, VIDEOS, VIDEO_SECONDS, ROUNDS = 10_000, 300, 8, 10, 2
 
 
 def pictures_in(labels):
@@ -32,11 +32,12 @@ def make_inputs(data, folder, split):
         traffic = recordings(data, folder, split)["traffic"][0]
         videos.mkdir()
         for i in range(VIDEOS):
-            shutil.copyfile(traffic, videos / f"{i}.mp4")
+            cut = ["-i", traffic, "-t", str(VIDEO_SECONDS), "-c", "copy", videos / f"{i}.mp4"]
+            subprocess.run(["ffmpeg", "-v", "error", *cut], check=True)
     return {
         f"{CROPS:,} crops": ["--crop", crops],
         f"{FRAMES} frames at 720p": [frames],
-        f"{VIDEOS} videos at 1080p": [videos],
+        f"{VIDEOS} videos of {VIDEO_SECONDS} s at 1080p": [videos],
     }
 
 

@@ -10,8 +10,8 @@ from lpr.runtime.settings import CameraSettings
 from lpr.runtime.video.frame import Frame
 from lpr.runtime.video.motion import Motion
 
-_STEP = 4
-"""Every fourth pixel of every fourth row is enough: sensor noise touches them all."""
+_STEP = 8
+"""One pixel of each block that an encoder codes is enough: sensor noise touches them all."""
 _REMEMBERED = 1024
 """Pictures. An encoder that is fed one frozen frame gives a cycle of pictures, not just one."""
 _THAW_FRAMES = 24

@@ -47,12 +47,16 @@ class Search:
         self._on_missed = on_missed
         self._reader, self._framing, self._settings = reader, framing, settings.tracker
         self._motion, self._sweeps, self._decoys = Motion(settings), Sweeps(), Decoys()
-        self._small = SmallPlates(settings.tracker.sure_at)
+        self._small = SmallPlates(settings.tracker)
         self._may_split = bool(reader.pipeline.plates and reader.pipeline.plates.any_size)
 
     @finishes_before_exit
     def look(self, frame: Frame, in_view: Sequence[Track]) -> Findings | None:
-        """None if nothing has changed, and no plate needs another read."""
+        """None if nothing has changed, and no plate needs another read.
+
+        A plate in view is `wanted` for another read, or has `changed` and is followed or read, or
+        else is simply still there.
+        """
         scene = self._scene(frame, keep=True)
         if scene.change:
             self._sweeps.note(scene.change)
@@ -69,7 +73,8 @@ class Search:
                 return True
             return sweep.has_changed(box) and not self._any_at(box, in_view)
 
-        places = [scene.bounds] if sweep.change else [track.box for track in (*changed, *wanted)]
+        places = [track.box for track in (*changed, *wanted)]
+        places += map(scene.outward, sweep.change.boxes() if sweep.change else ())
         areas = scene.areas(places, self._may_split)
         detections = self._detect(scene, areas, is_of_interest)
         unread: dict[Track, Box] = {t: t.box for t in in_view if t not in (*changed, *wanted)}
@@ -79,7 +84,7 @@ class Search:
                 detections = [d for d in detections if not self._same_place(d.box, box)]
         is_wide = max(map(area, areas), default=0) >= _CLOSE_UP_AREA * area(scene.bounds)
         detections = self._decoys.without(detections, frame.clock)
-        sightings = self._read(scene, detections, is_wide and not unread)
+        sightings = self._read(scene, detections, may_be_close_up=is_wide and not unread)
         self._decoys.note(detections, [sighting.plate.box for sighting in sightings], frame.clock)
         for box in (sighting.plate.box for sighting in sightings):
             unread = {t: at for t, at in unread.items() if not self._same_place(at, box)}

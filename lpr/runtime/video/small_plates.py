@@ -17,6 +17,7 @@ from lpr.runtime.pipeline.boxes import Box, centre, clipped, cover
 from lpr.runtime.pipeline.crops import Pipeline
 from lpr.runtime.pipeline.frames import FrameRead
 from lpr.runtime.results import Detection, Plate, Row
+from lpr.runtime.settings import TrackerSettings
 from lpr.runtime.video.stacking import aligned, sharpened, warped
 
 _WIDEST = 46
@@ -58,8 +59,8 @@ class _Stack:
 class SmallPlates:
     """One camera's stacks."""
 
-    def __init__(self, sure_at: float) -> None:
-        self._sure_at = sure_at
+    def __init__(self, settings: TrackerSettings) -> None:
+        self._sure_at, self._distinct_at = settings.sure_at, settings.distinct_at
         self._stacks: list[_Stack] = []
 
     def improve(
@@ -70,16 +71,21 @@ class SmallPlates:
         detections: Sequence[Detection],
         reads: Sequence[FrameRead],
     ) -> list[FrameRead]:
-        """A frame's reads, with a stack's in the place of each small one that is not clear."""
+        """A frame's reads, with a stack's in the place of each small one that is in doubt."""
         self._stacks = [stack for stack in self._stacks if clock - stack.clock <= _LOST_SECONDS]
         done: list[Box] = [r.plate.box for r in reads if r.plate.confidence >= self._sure_at]
         for box in (detection.box for detection in detections):
             if box[2] - box[0] > _WIDEST or any(cover(box, other) for other in done):
                 continue
             done.append(box)
-            if read := self._stack_and_read(pipeline, grey, clock, centre(box)):
+            read = self._stack_and_read(pipeline, grey, clock, centre(box))
+            if read and not any(self._confirms(read.plate, own.plate) for own in reads):
                 reads = [*(r for r in reads if not cover(r.plate.box, read.plate.box)), read]
         return list(reads)
+
+    def _confirms(self, stacked: Plate, own: Plate) -> bool:
+        """The frame's own read is then worth more, since it can help to make the plate sure."""
+        return stacked.text == own.text and own.confidence >= self._distinct_at
 
     def _stack_and_read(
         self, pipeline: Pipeline, grey: Grey, clock: float, place: tuple[float, float]

@@ -8,7 +8,7 @@ from lpr.runtime.arrays import Array
 from lpr.runtime.video.motion import Change
 
 _SWEEP_SECONDS = 2.0
-"""All of the picture is searched this often, for a plate that was missed when it came to a stop."""
+"""Such places are searched this often, for a plate that was missed when it came to a stop."""
 _SWEEPS = 4
 """A place is read in this many sweeps after it has changed, and then left alone."""
 

@@ -228,7 +228,7 @@ def _one_for_each_plate(sightings: Sequence[Sighting]) -> list[Sighting]:
 
 def _repeats(sighting: Sighting, other: Sighting) -> bool:
     text, fuller = sighting.plate.text, other.plate.text
-    scrap = not sighting.whole and is_part_of(text, fuller, strays=1)
+    scrap = not sighting.clear and is_part_of(text, fuller, strays=0 if sighting.whole else 1)
     return (scrap or text == fuller) and cover(sighting.plate.box, other.plate.box) > 0
 
 

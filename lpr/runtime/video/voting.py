@@ -141,7 +141,7 @@ def firmed(result: Vote, sightings: Sequence[Sighting], settings: TrackerSetting
     if not unanimous or len(confidences) < settings.unanimous_reads:
         return result
     confidence = 1 - settings.unanimous_doubt * (1 - fmean(confidences))
-    if confidence < settings.sure_at:
+    if confidence < settings.sure_at or min(confidences) < settings.distinct_at:
         return result
     best = Candidate(result.text, max(confidence, result.confidence))
     return replace(result, candidates=(best,), clear_reads=result.reads)

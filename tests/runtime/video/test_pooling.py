@@ -64,6 +64,11 @@ def test_only_many_distinct_reads_that_all_agree_are_firmer(
     assert (result.confidence >= 0.9, result.clear_reads >= 3) == (sure, sure)
 
 
+def test_one_doubtful_read_keeps_the_others_from_being_firmer(reader):
+    reads = [sighting(reader, "WXY1234", c) for c in (0.89, 0.88, 0.87, 0.86, 0.85, 0.7)]
+    assert firmed(vote(reads), reads, SETTINGS) == vote(reads)
+
+
 def test_a_text_that_the_region_put_right_is_not_plain(reader):
     read = sighting(reader, "WXYI234")
     plate, labels = read.plate, reader.pipeline.decoder.alphabet.encode

@@ -301,6 +301,12 @@ def test_a_second_box_on_a_plate_at_the_edge_is_no_second_vehicle(scrap, frames)
     assert vehicles(script) == [[("BC4804", False, False), ("WBC4804", True, True)]]
 
 
+def test_a_box_on_one_row_of_a_plate_is_no_second_vehicle():
+    both = [plate("QMD31"), plate("31", y=222, confidence=0.55)]
+    script = [[plate("QMD31")], both, both, [plate("QMD31")]] + [[]] * 30
+    assert vehicles(script) == [[("QMD31", True, True)]]
+
+
 def test_the_halves_of_a_plate_behind_a_post_leave_no_vehicle_behind():
     halves = [partial("WFC", x=150, width=45), partial("8262", x=220, width=60)]
     script = [halves] * 4 + [[plate("WFC8262", x=190 + 20 * i)] for i in range(6)] + [[]] * 30
