@@ -36,7 +36,8 @@ class Lookout:
         self.framing, self.tracker = Framing(settings), Tracker(settings.tracker)
         self._search = Search(reader, settings, self.framing, on_missed)
         self._reporter = Reporter(self.tracker, bool(settings.role), allows, self._reconsider)
-        self._skipped: deque[Frame] = deque(maxlen=MOST_SKIPPED * (_GLIMPSE_READS + 1))
+        self._skipped: deque[Frame] = deque(maxlen=2 * MOST_SKIPPED)
+        """Those on both sides of a glimpsed plate's last read. Each is a whole decoded frame."""
         self.looks = 0
         self.plates: tuple[Plate, ...] = ()
         """Those in the zone at the latest look."""

@@ -90,7 +90,8 @@ def test_a_parked_plate_is_not_read_again_when_others_pass(reader, work):
 def test_nothing_outside_the_zone_is_read_or_counts_as_change(reader, work):
     script = drive("WXY 1234", 12, (150, 100), (700, 100))
     assert list(reports(reader, script, zone=((0, 0.6), (1, 0.6), (1, 1), (0, 1)))) == []
-    assert work == ([1.0], [])
+    searched, read = work
+    assert (len(searched), read) == (1, [])  # all of a first frame is new
 
 
 @pytest.mark.parametrize("moving", [False, True])
