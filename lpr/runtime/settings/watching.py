@@ -95,7 +95,7 @@ class HealthSettings(Settings, frozen=True, kw_only=True):
     open_seconds: float = 10.0
     """For a connection and its first frame, which has to wait for a key frame."""
     stall_seconds: float = 5.0
-    """With no frame for this long it is down. Wi-Fi drops out for less."""
+    """With no frame for this long, or only frames this old, it is down. Wi-Fi gaps are shorter."""
     blind_seconds: float = 20.0
     """With only black or repeated pictures for this long it is down. A healthy camera repeats a
     still scene until its next key frame, which can be 12 s away."""

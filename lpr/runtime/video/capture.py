@@ -14,6 +14,7 @@ from lpr.runtime.video.pace import MOST_SKIPPED, USUAL_FPS, Pace
 from lpr.runtime.video.sources import Source
 
 _STALLED = "it has stalled"
+_BEHIND = "its decoding has fallen behind; use a smaller stream, or free some CPU"
 
 
 class Capture:
@@ -105,12 +106,14 @@ class Capture:
                 now = time.monotonic()
                 if now - asked >= self._health.stall_seconds:
                     return frames, _STALLED  # this frame is an old one, flushed from the decoder
+                if (behind := connection.backlog.seconds) >= self._health.stall_seconds:
+                    return frames, _BEHIND  # a new connection starts at the present
                 frames += 1
                 self._frame_due = now + self._interval + self._health.stall_seconds
                 self._call_due = now + self._longest_call
                 is_due = pace.is_due(now)
                 if (is_due or pace.adapts) and (image := connection.image()) is not None:
-                    waiting.append(Frame(image, now, time.time(), connection.recorded))
+                    waiting.append(Frame(image, now, time.time() - behind, connection.recorded))
                     if is_due:
                         self._publish(dismissed, waiting)
                         waiting = []

@@ -1,19 +1,20 @@
 """An open live source: a stream through FFmpeg, or a USB camera or a pipeline through OpenCV."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from typing import TYPE_CHECKING, Protocol
 
 import cv2
 
 from lpr.runtime.settings import HealthSettings
+from lpr.runtime.video.backlog import Backlog
 from lpr.runtime.video.containers import open_video
 from lpr.runtime.video.frame import Image
 from lpr.runtime.video.sources import Source
 
 if TYPE_CHECKING:
-    from av import VideoFrame, VideoStream
+    from av import Packet, VideoFrame, VideoStream
     from av.container import InputContainer
 
 _STREAM_OPTIONS = {
@@ -33,6 +34,8 @@ class Connection(Protocol):
     """Whether an address that looks like a camera's has led to a video file."""
     keeps_frames: bool
     """Whether `image` costs nothing, so that frames can be kept in case they are wanted."""
+    backlog: Backlog
+    """It stays at 0 for a source whose frames carry no time, or that drops them by itself."""
 
     def advance(self) -> bool:
         """Wait for the next frame. False if none came."""
@@ -61,7 +64,9 @@ class _Stream:
     keeps_frames = True
 
     def __init__(self, container: "InputContainer", stream: "VideoStream", source: Source) -> None:
-        self._container, self._frames = container, _decode(container, stream)
+        self._container, self.backlog, packets = container, Backlog(), container.demux(stream)
+        # FFmpeg makes up the times of an MJPEG stream over HTTP.
+        self._frames = _decode(packets if source.is_http else self.backlog.timed(packets), stream)
         self._image: VideoFrame | None = None
         frames = (container.duration or 0) / 1e6 * float(stream.guessed_rate or 25)
         self.recorded = source.is_http and max(frames, stream.frames) > _STILL_FRAMES
@@ -77,12 +82,12 @@ class _Stream:
         self._container.close()
 
 
-def _decode(container: "InputContainer", stream: "VideoStream") -> "Iterator[VideoFrame]":
+def _decode(packets: "Iterable[Packet]", stream: "VideoStream") -> "Iterator[VideoFrame]":
     """Until the stream ends or stalls. A packet that does not decode is passed over."""
     from av import FFmpegError
 
     with suppress(FFmpegError):
-        for packet in container.demux(stream):
+        for packet in packets:
             with suppress(FFmpegError):
                 yield from stream.decode(packet)
 
@@ -91,7 +96,7 @@ class _Device:
     keeps_frames = False
 
     def __init__(self, capture: cv2.VideoCapture, source: Source) -> None:
-        self._capture = capture
+        self._capture, self.backlog = capture, Backlog()
         self.recorded = bool(re.search(r"filesrc|splitmuxsrc|file://", str(source.address)))
 
     def advance(self) -> bool:

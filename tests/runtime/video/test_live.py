@@ -199,6 +199,19 @@ def test_a_paused_server_is_down_once_and_up_only_after_it_resumes(reader, parke
         wait_for(lambda: events[2:] == ["camera_up"])
 
 
+def test_a_decoder_that_falls_behind_dates_its_frames_and_then_starts_afresh(parked, monkeypatch):
+    advance = connections._Stream.advance
+    monkeypatch.setattr(connections._Stream, "advance", lambda s: time.sleep(0.4) or advance(s))
+    settings, ages = CameraSettings(health=HealthSettings(stall_seconds=2.0)), []
+    with RtspCamera(parked) as camera:
+        capture = Capture(sources.parse_source(camera.url), settings)
+        capture.start()
+        while not isinstance(news := capture.take(0.1), str):
+            ages += [time.time() - time.monotonic() + f.clock - f.arrived for f in news]
+        capture.stop()
+    assert "fallen behind" in news and ages[0] < 0.5 and 1 < ages[-1] < 2.1
+
+
 def test_a_region_follows_the_camera_to_a_smaller_picture(reader, mjpeg):
     with watch(mjpeg.snapshot_url, reader, roi=(330, 0, 640, 400)) as watcher:
         events, mjpeg.draw = iter(watcher), showing([("WXY 1234", 480, 200, 200)])
