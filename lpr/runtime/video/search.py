@@ -73,7 +73,7 @@ class Search:
                 return True
             return sweep.has_changed(box) and not self._any_at(box, in_view)
 
-        places = [track.box for track in (*changed, *wanted)]
+        places: list[Box] = [track.box for track in (*changed, *wanted)]
         places += map(scene.outward, sweep.change.boxes() if sweep.change else ())
         areas = scene.areas(places, self._may_split)
         detections = self._detect(scene, areas, is_of_interest)
