@@ -14,7 +14,8 @@ data=${ARM_DATA:-examples}
 
 # JetPack's numpy and OpenCV, and the ONNX Runtime that docs/jetson.md installs.
 jetpack=(numpy==1.21.5 opencv-python-headless==4.8.0.76 onnxruntime==1.18.1)
-others=(click msgspec pillow rapidfuzz pytest pytest-timeout hypothesis protobuf tomli exceptiongroup)
+others=(av click msgspec pillow rapidfuzz protobuf tomli exceptiongroup typing_extensions
+    pytest pytest-timeout hypothesis paho-mqtt werkzeug)
 
 if [ ! -e "$arm/ready" ]; then
     command -v micromamba >/dev/null || { echo "install micromamba first" >&2; exit 1; }
@@ -46,8 +47,9 @@ exec qemu-aarch64-static -cpu neoverse-n1 -L "$arm/root" -0 "$python" "$arm/pyth
 END
 chmod +x "$python"
 
-# Left out: tests of video, events and commands, which keep real time, and any that need torch.
-[ $# -gt 0 ] || set -- tests/runtime/{text,pipeline,io,test_*.py} \
+# Left out: tests of cameras, events and workers, which keep real time, and any that need torch.
+[ $# -gt 0 ] || set -- tests/runtime/{text,pipeline,io,test_{bundle,reader,settings}.py} \
+    tests/runtime/video/test_video_file.py \
     tests/runtime/backends/test_{arm,selection,install_hints}.py \
     --ignore tests/runtime/pipeline/test_geometry.py -k "not torch"
 # Those on the real photographs would take many minutes here; ARM_DATA can bring some to the gate.

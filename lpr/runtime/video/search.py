@@ -126,8 +126,7 @@ class Search:
     ) -> Box | None:
         """Where a sure plate has gone, if that is plain without reading it."""
         settings, expected = self._settings, track.expected_at(frame.clock)
-        is_due = track.has_stood or frame.clock - track.read_at >= settings.reread_seconds
-        if is_due or not track.is_settled:
+        if frame.clock - track.read_at >= settings.reread_seconds or not track.is_settled:
             return None
         for box in (detection.box for detection in detections):
             if distance(expected, box) < settings.follow_distance and not self._any_at(box, wanted):
