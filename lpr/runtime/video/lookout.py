@@ -38,6 +38,8 @@ class Lookout:
         self._reporter = Reporter(self.tracker, bool(settings.role), allows, self._reconsider)
         self._skipped: deque[Frame] = deque(maxlen=2 * MOST_SKIPPED)
         """Those on both sides of a glimpsed plate's last read. Each is a whole decoded frame."""
+        self._near_miss_at: float | None = None
+        """The latest look's clock, if a plate may have been there that it could not read."""
         self.looks = 0
         self.plates: tuple[Plate, ...] = ()
         """Those in the zone at the latest look."""
@@ -55,7 +57,8 @@ class Lookout:
             updated += self._look_back([t for t in before if t not in self.tracker.in_view])
         else:
             self.tracker.keep_still(frame.clock)
-        if not any(map(_is_glimpsed, self.tracker.in_view)):
+        self._near_miss_at = frame.clock if findings and findings.has_near_miss else None
+        if self._near_miss_at is None and not any(map(_is_glimpsed, self.tracker.in_view)):
             self._skipped.clear()
         self.looks += 1
         # One that is let through is seen in this frame, though it may have been read long ago.
@@ -69,7 +72,7 @@ class Lookout:
         self._look_back(self.tracker.in_view)
         self._search = Search(self._reader, self._settings, self.framing, self._on_missed)
         self._skipped.clear()
-        self.plates = ()
+        self.plates, self._near_miss_at = (), None
         return self._reporter.finish()
 
     @finishes_before_exit
@@ -77,11 +80,15 @@ class Lookout:
         return pool(self._reader.pipeline, track.sightings, track.best_vote)
 
     def _look_back(self, gone: Sequence[Track]) -> list[Track]:
-        """Find more reads of the plates that were only glimpsed, and return those that gained."""
+        """Seek the plates that were only glimpsed or missed, and return the tracks that gained."""
         brief = [track for track in gone if _is_glimpsed(track) and track in self.tracker.tracks]
-        if not brief:
+        moments = [track.first_seen for track in brief]
+        # A plate that has just been glimpsed is likely to be the one that was missed.
+        if self._near_miss_at is not None and not any(map(_is_glimpsed, self.tracker.in_view)):
+            moments.append(self._near_miss_at)
+        if not moments:
             return []
-        since = min(track.first_seen for track in brief) - 1 / USUAL_FPS
+        since = min(moments) - 1 / USUAL_FPS
         gained: dict[Track, None] = {}
         while self._skipped:
             if (frame := self._skipped.popleft()).clock >= since:

@@ -13,7 +13,7 @@ from lpr.runtime.shutdown import finishes_before_exit
 from lpr.runtime.video.decoys import WEAK, Decoys
 from lpr.runtime.video.frame import Frame
 from lpr.runtime.video.framing import Framing
-from lpr.runtime.video.motion import Motion
+from lpr.runtime.video.motion import Change, Motion
 from lpr.runtime.video.scene import Scene
 from lpr.runtime.video.small_plates import SmallPlates, StackRead
 from lpr.runtime.video.sweeps import Sweeps
@@ -32,6 +32,8 @@ class Findings:
     sightings: list[Sighting]
     unread: dict[Track, Box]
     """The plates that are there but were not read, and where."""
+    has_near_miss: bool
+    """Whether something has just appeared that the detector took for a plate, and gave no read."""
 
 
 class Search:
@@ -47,6 +49,7 @@ class Search:
         self._on_missed = on_missed
         self._reader, self._framing, self._settings = reader, framing, settings.tracker
         self._motion, self._sweeps, self._decoys = Motion(settings), Sweeps(), Decoys()
+        self._last_change: Change | None = None
         self._small = SmallPlates(settings.tracker)
         self._may_split = bool(reader.pipeline.plates and reader.pipeline.plates.any_size)
 
@@ -58,6 +61,7 @@ class Search:
         else is simply still there.
         """
         scene = self._scene(frame, keep=True)
+        before, self._last_change = replace(scene, change=self._last_change), scene.change
         if scene.change:
             self._sweeps.note(scene.change)
         sweep = replace(scene, change=self._sweeps.due(frame.clock))
@@ -75,6 +79,8 @@ class Search:
 
         places: list[Box] = [track.box for track in (*changed, *wanted)]
         places += map(scene.outward, sweep.change.boxes() if sweep.change else ())
+        if any(track not in changed for track in wanted):
+            places = [scene.bounds]  # its driver waits, and the detector does best with all in view
         areas = scene.areas(places, self._may_split)
         detections = self._detect(scene, areas, is_of_interest)
         unread: dict[Track, Box] = {t: t.box for t in in_view if t not in (*changed, *wanted)}
@@ -83,12 +89,16 @@ class Search:
                 unread[track] = box
                 detections = [d for d in detections if not self._same_place(d.box, box)]
         is_wide = max(map(area, areas), default=0) >= _CLOSE_UP_AREA * area(scene.bounds)
-        detections = self._decoys.without(detections, frame.clock)
+        kept = self._decoys.without(detections, frame.clock)
+        detections = [d for d in detections if d in kept or self._any_at(d.box, wanted)]
         sightings = self._read(scene, detections, may_be_close_up=is_wide and not unread)
-        self._decoys.note(detections, [sighting.plate.box for sighting in sightings], frame.clock)
-        for box in (sighting.plate.box for sighting in sightings):
+        plates = [sighting.plate.box for sighting in sightings]
+        self._decoys.note(detections, plates, frame.clock)
+        for box in plates:
             unread = {t: at for t, at in unread.items() if not self._same_place(at, box)}
-        return Findings(sightings, unread)
+        new = [d.box for d in detections if scene.has_changed(d.box)]
+        new = [box for box in new if not before.has_changed(box)]
+        return Findings(sightings, unread, has_near_miss=bool(new) and not plates)
 
     @finishes_before_exit
     def look_back(self, frame: Frame, known: Sequence[Track]) -> list[Sighting]:

@@ -58,6 +58,8 @@ class Tracker:
         """As `update`, for an earlier frame that was skipped. Only `brief` and new tracks gain."""
 
         def is_anothers(sighting: Sighting) -> bool:
+            if not self.tracks:
+                return False
             likest = max(self.tracks, key=lambda t: (_likeness(t, sighting), t in brief))
             return likest not in brief and self._is_related(likest, sighting)
 

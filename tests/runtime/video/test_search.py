@@ -73,6 +73,34 @@ def test_a_car_in_only_three_frames_is_sure_wherever_the_looks_fall(
     assert (event.text, event.sure, event.direction) == ("WXY1234", True, "right")
 
 
+@pytest.mark.parametrize("first", [4, 5, 6])
+def test_a_car_in_three_frames_is_found_though_the_one_looked_at_gives_no_read(
+    reader, monkeypatch, first
+):
+    script = [[]] * first + drive("WXY 1234", 3, (300, 200), (400, 220)) + [[]] * 6
+    clip = [Frame(draw_street(cars)[0], i / 25, 0.0) for i, cars in enumerate(script)]
+    read, lookout, found = frames.read_detections, Lookout(CameraSettings(), reader), []
+
+    def but_for_frame_6(pipeline, grey, detections):
+        return [] if np.array_equal(grey, clip[6].grey) else read(pipeline, grey, detections)
+
+    monkeypatch.setattr(frames, "read_detections", but_for_frame_6)
+    for i in range(0, len(clip), 3):
+        found += lookout.look(clip[i], clip[max(i - 2, 0) : i])
+    assert summary(found + lookout.finish()) == [("WXY1234", True)]
+
+
+def test_a_standing_plate_that_only_a_whole_search_finds_is_sure_at_once(reader, monkeypatch):
+    detect = frames.detect_within
+
+    def in_the_whole(pipeline, grey, box):
+        return detect(pipeline, grey, box) if area(box) == grey.size else []
+
+    monkeypatch.setattr(frames, "detect_within", in_the_whole)
+    (report,) = reports(reader, [[("WXY 1234", 400, 300, 150)]] * 8)
+    assert (report.sure, report.clock) == (True, 2 / 8)
+
+
 def test_a_sure_plate_is_followed_and_hardly_read(reader, work):
     script = drive("WXY 1234", 24, (150, 150), (700, 300))
     assert summary(reports(reader, script)) == [("WXY1234", True)]
