@@ -118,9 +118,12 @@ def _as_one_result(
 
 
 def _context(reader: PlateReader) -> Any:
-    """A fork starts at once, but leaves behind other threads, as OpenVINO's and PyTorch's are."""
+    """A fork starts at once, but leaves other threads behind, and may then wait for them for ever.
+
+    OpenVINO and PyTorch have threads of their own, and so has OpenCV unless it is told not to.
+    """
     can_fork = sys.platform == "linux" and reader.backend == "onnx"
-    alone = threading.active_count() == 1
+    alone = threading.active_count() == cv2.getNumThreads() == reader.threads == 1
     return multiprocessing.get_context("fork" if can_fork and alone else "spawn")
 
 

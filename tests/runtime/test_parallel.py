@@ -79,6 +79,18 @@ def test_a_program_with_threads_spawns_its_workers(reader):
         done.set()
 
 
+def test_a_program_that_has_used_opencvs_threads_can_have_workers():
+    program = (
+        "import cv2, numpy; from lpr import PlateReader\n"
+        "from lpr.runtime.parallel import map_in_order\n"
+        "cv2.setNumThreads(2); cv2.resize(numpy.zeros((2000, 2000), 'uint8'), (1500, 1500))\n"
+        f"print(len([*map_in_order(PlateReader.read, [{str(SAMPLE)!r}] * 2, PlateReader(), 2)]))"
+    )
+    command = [sys.executable, "-W", "error", "-c", program]
+    result = subprocess.run(command, capture_output=True, text=True, timeout=120)
+    assert (result.stdout, result.stderr) == ("2\n", "")
+
+
 @pytest.mark.parametrize("options", [(), ("--crop",)], ids=["frames", "crops"])
 def test_the_command_gives_the_same_on_several_cores(options):
     files, outputs = [*sorted(SAMPLES.glob("*.jpg")), ROOT / "README.md"] * 12, []
