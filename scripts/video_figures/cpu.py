@@ -58,6 +58,8 @@ def watch_camera(url, reader):
         for event in watcher:
             if isinstance(event, Event):
                 events.append(event)
+            elif "behind" in event.reason:
+                sys.exit("this machine is too busy to keep up with a camera")
             else:
                 watcher.stop()
     return events

@@ -86,7 +86,7 @@ def test_a_program_that_has_used_opencvs_threads_can_have_workers():
         "cv2.setNumThreads(2); cv2.resize(numpy.zeros((2000, 2000), 'uint8'), (1500, 1500))\n"
         f"print(len([*map_in_order(PlateReader.read, [{str(SAMPLE)!r}] * 2, PlateReader(), 2)]))"
     )
-    command = [sys.executable, "-W", "error", "-c", program]
+    command = [sys.executable, "-W", "always", "-c", program]
     result = subprocess.run(command, capture_output=True, text=True, timeout=120)
     assert (result.stdout, result.stderr) == ("2\n", "")
 
