@@ -92,12 +92,15 @@ def test_a_program_that_has_used_opencvs_threads_can_have_workers():
 
 
 @pytest.mark.parametrize("options", [(), ("--crop",)], ids=["frames", "crops"])
-def test_the_command_gives_the_same_on_several_cores(options):
+def test_the_command_gives_the_same_on_several_cores(options, monkeypatch):
+    monkeypatch.setenv("PYTHONWARNINGS", "always::DeprecationWarning")
+    monkeypatch.delenv("ORT_DISABLE_TELEMETRY")
     files, outputs = [*sorted(SAMPLES.glob("*.jpg")), ROOT / "README.md"] * 12, []
     for threads in (1, 2):
         with Reading(*files, *options, "--threads", threads) as reading:
             assert reading.wait() == 1
         outputs.append(reading.lines)
+    assert len(reading.log) == 12  # a line for each bad file, and no warning about forking
     assert outputs[0] == outputs[1] and [line["source"] for line in outputs[0]] == [
         *map(str, files)
     ]

@@ -1,5 +1,6 @@
 """The `onnx` backend: ONNX Runtime on the CPU."""
 
+import os
 import platform
 from pathlib import Path
 from typing import Any
@@ -14,6 +15,9 @@ CPU = "CPUExecutionProvider"
 CPU_FOLDER = Path("/sys/devices/system/cpu")
 _ABORTING = tuple(f"1.{minor}." for minor in range(19, 25))
 """On Arm these releases abort the process, as they are imported, if any core is offline."""
+
+# ONNX Runtime otherwise reports its use to Microsoft, from a thread that it starts when imported.
+os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
 
 
 def import_onnxruntime() -> Any:
