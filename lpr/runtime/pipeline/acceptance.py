@@ -139,10 +139,26 @@ def has_hope(
     """Whether a box in a scene is worth more work, before the first read or with its flags."""
     if not rows.flags:
         return True
-    evidence = detection + log_odds(rows.score) + rows.flags.is_plate
-    if not text_flags:
-        return evidence >= settings.hope_from_rows
-    return evidence + text_flags.is_plate >= settings.hope_from_text
+    least = settings.hope_from_text if text_flags else settings.hope_from_rows
+    return _hope(detection, rows.score, rows.flags, text_flags) >= least
+
+
+def _hope(detection: float, row_score: float, *flags: Flags | None) -> float:
+    return detection + log_odds(row_score) + sum([each.is_plate for each in flags if each])
+
+
+def is_past_mending(
+    detection: float,
+    row_score: float,
+    flags: tuple[Flags | None, Flags | None],
+    probability: float,
+    settings: AcceptanceSettings,
+) -> bool:
+    """Whether a box in a scene reads so badly, and is so unlike a plate, that one look will do."""
+    if probability >= settings.poor_read_below or not all(flags):
+        return False
+    hope = _hope(detection, row_score, *flags) + math.log(probability + 1e-9)
+    return hope < settings.hope_from_poor_read
 
 
 def needs_second_look(

@@ -14,6 +14,7 @@ from lpr.runtime.pipeline.acceptance import (
     Judgement,
     Observation,
     has_hope,
+    is_past_mending,
     judge,
     needs_second_look,
 )
@@ -169,6 +170,13 @@ class Pipeline:
         def hopeful(i: int, rows: Rows, text_flags: Flags | None = None) -> bool:
             return not detections or has_hope(detections[i], rows, text_flags, rules)
 
+        def worth_another(i: int, look: _Look) -> bool:
+            rows, probability = found[i], look.path.probability
+            flags = rows.flags, look.flags
+            if detections and is_past_mending(detections[i], rows.score, flags, probability, rules):
+                return False
+            return needs_second_look(probability, rows.flags, rules)
+
         found = {
             i: rows
             for i, rows in enumerate(self._find_rows(crops))
@@ -182,11 +190,7 @@ class Pipeline:
             for i, look in zip(found, first, strict=True)
             if hopeful(i, found[i], look.flags)
         }
-        unsure = [
-            i
-            for i, (look,) in looks.items()
-            if needs_second_look(look.path.probability, found[i].flags, rules)
-        ]
+        unsure = [i for i, (look,) in looks.items() if worth_another(i, look)]
         if unsure and self.decoder.kind == "ctc":
             views = self._further_views([(crops[i], found[i].quads) for i in unsure])
             further = iter(self._look(list(chain(*views))))

@@ -119,10 +119,21 @@ def examine(
         for (i, window), read in zip(windows.items(), examined, strict=True):
             if read:
                 reads[i] = replace(read, rows=window.in_frame(read.rows))
-                flush = _room_beside(read.rows, window.image.shape) < settings.acceptance.min_room
-                if flush or not acceptance.looks_whole(read.seen, settings.acceptance):
+                if _needs_wider_box(read, window.image.shape, detections[i], settings.acceptance):
                     waiting.append(i)
     return reads
+
+
+def _needs_wider_box(
+    read: CropRead, shape: tuple[int, ...], detection: Detection, rules: AcceptanceSettings
+) -> bool:
+    seen, odds = read.seen, acceptance.log_odds(detection.score)
+    flags, probability = (seen.row_flags, seen.text_flags), seen.reading.candidates[0].probability
+    if acceptance.is_past_mending(odds, seen.row_score, flags, probability, rules):
+        return False
+    return _room_beside(read.rows, shape) < rules.min_room or not acceptance.looks_whole(
+        seen, rules
+    )
 
 
 def _read_in_rounds(

@@ -122,6 +122,11 @@ class AcceptanceSettings(Settings, frozen=True, kw_only=True):
     up to less. On validation frames that spares half of the false boxes, and loses no plate."""
     hope_from_text: float = 9.0
     """Nor is it read again, if they add up to less than this with the recogniser's `is_plate`."""
+    poor_read_below: float = 0.5
+    """A read under this probability is far from sure, so it does no harm to leave it at that."""
+    hope_from_poor_read: float = 13.0
+    """It gets no second look or wider box if that sum, plus the logarithm of its probability, is
+    less. On validation frames that spares most of the work on false boxes."""
     settled_at: float = 0.8
     """A plate with this confidence is not read through the other boxes that hold it."""
 
