@@ -68,7 +68,7 @@ def read_tracks(reader, tracks, sure, width, seed, pooled):
             if read and (judgement := judge(read.seen, None, reader.settings.acceptance)):
                 plate = read.as_plate(judgement, crop.shape)
                 labels = pipeline.decoder.alphabet.encode(plate.text)
-                evidence = Evidence.of(plate, read.paths, crop, labels, judgement.whole)
+                evidence = Evidence.of(plate, read.paths, crop, labels)
                 sightings.append(Sighting.of(plate, _OPEN, SETTINGS, evidence))
         if not sightings:
             yield text, [], []

@@ -27,7 +27,7 @@ class TrackerSettings(Settings, frozen=True, kw_only=True):
     """When at least this many reads vote, and all plainly spell one whole text at `distinct_at` or
     more, they are firmer."""
     unanimous_doubt: float = 0.55
-    """The share of their doubt that is then left: plainly whole reads of 0.82 make 0.9."""
+    """The share of their doubt that is then left: reads of 0.82 make a vote of 0.9."""
 
     # Associating reads with tracks.
     similar_text: float = 0.7

@@ -182,7 +182,7 @@ class Search:
 
     def _evidence(self, plate: Plate, read: frames.FrameRead, scene: Scene) -> Evidence:
         labels = self._reader.pipeline.decoder.alphabet.encode(plate.text)
-        evidence = Evidence.of(plate, read.paths, scene.frame.grey, labels, read.judgement.whole)
+        evidence = Evidence.of(plate, read.paths, scene.frame.grey, labels)
         is_stack = isinstance(read, StackRead)
         return replace(evidence, is_plain=False, is_stack=True) if is_stack else evidence
 

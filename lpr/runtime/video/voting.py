@@ -32,18 +32,16 @@ class Evidence:
     cutout: Cutout
     is_plain: bool
     """Whether most of those spell the text by themselves, with no help from the region."""
-    whole: float = 1.0
-    """The probability that all of the plate was in view."""
     is_stack: bool = False
     """Whether it was several frames, laid over each other."""
 
     @classmethod
     def of(
-        cls, plate: Plate, paths: tuple[BestPath, ...], frame: Grey, labels: Labels, whole: float
+        cls, plate: Plate, paths: tuple[BestPath, ...], frame: Grey, labels: Labels
     ) -> "Evidence":
         """`labels` are the plate's text."""
         is_plain = 2 * sum(path.labels == labels for path in paths) > len(paths)
-        return cls(paths, Cutout.of(plate, frame), is_plain, whole)
+        return cls(paths, Cutout.of(plate, frame), is_plain)
 
 
 @dataclass(frozen=True)
@@ -133,8 +131,7 @@ def vote(sightings: Sequence[Sighting]) -> Vote:
 def firmed(result: Vote, sightings: Sequence[Sighting], settings: TrackerSettings) -> Vote:
     """A text that read after read spells, with none against it, is likelier than each one says.
 
-    Only so much of the doubt goes, however many there are: they may all share one fault. None of
-    the doubt that the plate is whole goes, since a post hides the same part in every frame.
+    Only so much of the doubt goes, however many there are: they may all share one fault.
     """
     unanimous = all(
         s.whole and s.plate.text == result.text and s.evidence and s.evidence.is_plain
@@ -143,8 +140,7 @@ def firmed(result: Vote, sightings: Sequence[Sighting], settings: TrackerSetting
     confidences = {s.plate.confidence for s in sightings}  # a repeat of a picture adds nothing
     if not unanimous or len(confidences) < settings.unanimous_reads:
         return result
-    whole = fmean(s.evidence.whole for s in sightings if s.evidence)
-    confidence = whole - settings.unanimous_doubt * (whole - fmean(confidences))
+    confidence = 1 - settings.unanimous_doubt * (1 - fmean(confidences))
     if confidence < settings.sure_at or min(confidences) < settings.distinct_at:
         return result
     best = Candidate(result.text, max(confidence, result.confidence))

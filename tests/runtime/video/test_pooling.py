@@ -1,7 +1,5 @@
 """What a whole track says that none of its frames does."""
 
-from dataclasses import replace
-
 import cv2
 import numpy as np
 import pytest
@@ -71,19 +69,13 @@ def test_one_doubtful_read_keeps_the_others_from_being_firmer(reader):
     assert firmed(vote(reads), reads, SETTINGS) == vote(reads)
 
 
-def test_reads_that_doubt_that_the_plate_is_whole_are_no_firmer(reader):
-    reads = [sighting(reader, "WXY123", 0.87 + i / 1000) for i in range(10)]
-    reads = [replace(read, evidence=replace(read.evidence, whole=0.89)) for read in reads]
-    assert firmed(vote(reads), reads, SETTINGS) == vote(reads)
-
-
 def test_a_text_that_the_region_put_right_is_not_plain(reader):
     read = sighting(reader, "WXYI234")
     plate, labels = read.plate, reader.pipeline.decoder.alphabet.encode
     plate = Plate(**vars(plate) | {"rows": ()})
     frame = np.zeros((400, 640), np.uint8)
-    assert Evidence.of(plate, read.evidence.paths, frame, labels("WXYI234"), 1).is_plain
-    assert not Evidence.of(plate, read.evidence.paths, frame, labels("WXY1234"), 1).is_plain
+    assert Evidence.of(plate, read.evidence.paths, frame, labels("WXYI234")).is_plain
+    assert not Evidence.of(plate, read.evidence.paths, frame, labels("WXY1234")).is_plain
 
 
 def test_stacking_fits_the_crops_and_cancels_their_noise(render):
