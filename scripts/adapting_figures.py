@@ -15,7 +15,6 @@ import time
 import zlib
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from functools import partial
 from pathlib import Path
 
 import click
@@ -30,13 +29,15 @@ from lpr.dataset.loading import load_crops
 
 CORRECTED = 200
 """Crops that a camera's owner has labelled."""
-TRIALS = ("alphabet", "real-camera", "simulated-camera", "distant-camera")
+SIMULATED_WIDTH = 140
+"""Of the simulated camera's crops, in pixels."""
+TRIALS = ("alphabet", "real-camera", "simulated-camera")
 
 
-def through_a_bad_camera(crop: np.ndarray, seed: int, width: int) -> np.ndarray:
-    """`width` across, smeared by a slow shutter, over-sharpened, with hum bars and a hard JPEG."""
+def through_a_bad_camera(crop: np.ndarray, seed: int) -> np.ndarray:
+    """Reduced, smeared by a slow shutter, over-sharpened, with hum bars and a hard JPEG."""
     rng = np.random.default_rng(seed)
-    size = width, max(round(width * len(crop) / crop.shape[1]), 12)
+    size = SIMULATED_WIDTH, max(round(SIMULATED_WIDTH * len(crop) / crop.shape[1]), 12)
     light = cv2.resize(crop, size, interpolation=cv2.INTER_AREA).astype(np.float32)
     light = cv2.filter2D(light, -1, np.eye(3, dtype=np.float32)[::-1] / 3)
     light += 1.5 * (light - cv2.GaussianBlur(light, (0, 0), 1.2))
@@ -78,7 +79,7 @@ class Trials:
         )
         self._camera("real-camera", *split(train, test), lambda image, _: image)
 
-    def simulated_camera(self, name: str = "simulated-camera", width: int = 140) -> None:
+    def simulated_camera(self) -> None:
         """Indonesian crops that read rightly as they are, so that every error is the camera's."""
         if self.repos and not (link := self.work / "repos").exists():
             link.symlink_to(self.repos.resolve())
@@ -87,11 +88,7 @@ class Trials:
         clear = [
             c for c, plate in zip(crops, plates, strict=True) if plate and plate.text == c.text
         ]
-        self._camera(name, *split(clear, clear), partial(through_a_bad_camera, width=width))
-
-    def distant_camera(self) -> None:
-        """So few pixels that many plates cannot be read by eye."""
-        self.simulated_camera("distant-camera", 84)
+        self._camera("simulated-camera", *split(clear, clear), through_a_bad_camera)
 
     def _camera(
         self,
