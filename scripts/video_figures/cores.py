@@ -12,7 +12,7 @@ from material import recordings
 
 from lpr.runtime.io.tables import format_table
 
-CROPS, FRAMES, VIDEOS, VIDEO_SECONDS, ROUNDS = 10_000, 300, 8, 10, 2
+CROPS, FRAMES, VIDEOS, VIDEO_SECONDS, ROUNDS = 10_000, 300, 8, 10, 1
 
 
 def pictures_in(labels):
