@@ -2,12 +2,15 @@
 
 import ctypes
 import platform
+import threading
+import time
 
 _M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD, _M_ARENA_MAX = -1, -3, -8
 """mallopt's parameters, from malloc.h."""
 _LARGE_BLOCK = 12 << 20
 """Under Pillow's blocks of 16 MB, and over what an ordinary frame needs at a time."""
 _ANY_FRAME = 1 << 20
+_TRIM_SECONDS = 2.0
 
 
 def return_large_blocks(for_a_site: bool) -> None:
@@ -22,3 +25,12 @@ def return_large_blocks(for_a_site: bool) -> None:
         mallopt(_M_TRIM_THRESHOLD, 2 * least)
         if for_a_site:
             mallopt(_M_ARENA_MAX, 1)
+            threading.Thread(target=_trim_for_ever, name="trim", daemon=True).start()
+
+
+def _trim_for_ever() -> None:
+    """malloc gives back only its heap's end. The holes that frames leave in the middle add up."""
+    trim = ctypes.CDLL(None).malloc_trim
+    while True:
+        time.sleep(_TRIM_SECONDS)
+        trim(0)
