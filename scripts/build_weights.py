@@ -8,6 +8,7 @@ fonts are fetched into WORK, with git and npm. Run it again to carry on where it
 more cores, run it once for each network, as in `... WORK plates-1`, and then for the whole.
 """
 
+import shutil
 import subprocess
 import sys
 import tarfile
@@ -17,8 +18,8 @@ from fnmatch import fnmatch
 from pathlib import Path
 
 import click
-from deepening import deepened
 from finder_mistakes import mistakes_of
+from gpu_training.packing import pack_crops, pack_fonts, pack_frames
 from training_sets import TrainingSets
 
 from lpr.train.loop import resume_path
@@ -43,7 +44,16 @@ NPM_FONTS = (
 LABELLED_BY_SOURCE = ("vn-greenparking", "eu-kaggle")
 MODEL_LABELLED = ("us-kaggle", "openimages", "ro-robertlucian")
 LABELLERS = {"rows": "rows-2", "recognizer": "rec-2"}
-SHIPPED = {"plates": "plates-4", "rows": "rows-4", "recognizer": "rec-3"}
+SHIPPED = {"plates": "plates-5", "rows": "rows-4", "recognizer": "rec-3"}
+FOR_THE_GPU = (
+    "vn-greenparking",
+    "eu-kaggle",
+    "id-roadside",
+    "us-kaggle",
+    "openimages",
+    "ro-dashcam",
+    "tr-goncu",
+)
 
 
 @dataclass(frozen=True)
@@ -57,8 +67,6 @@ class Stage:
     crop_sets: tuple[str, ...] = ()
     finder: str = ""
     """An earlier finder, whose mistakes this stage learns from."""
-    depths: tuple[int, int, int] | None = None
-    """The recogniser that it starts from is first deepened to these."""
 
 
 ALL_CROPS = LABELLED_BY_SOURCE + MODEL_LABELLED
@@ -83,13 +91,6 @@ STAGES = {
         "--arch compact --steps 28000 --batch-size 64 --real-share 0.45 --seed 3",
         LABELLERS,
         ALL_CROPS,
-    ),
-    "rec-4": Stage(
-        "recognizer",
-        "--steps 16000 --batch-size 64 --real-share 0.4 --learning-rate 0.003 --seed 4 --keep-last",
-        {"rows": "rows-4", "recognizer": "rec-3"},
-        ALL_CROPS,
-        depths=(1, 2, 3),
     ),
     "rows-3": Stage(
         "rows",
@@ -143,10 +144,7 @@ class Recipe:
         options += ["--no-anchor"]  # a stage is to change the network, with all the data at hand
         options += ["--threads", 1, "--fonts", "/usr/share/fonts", "--fonts", self._fonts()]
         for role, earlier in (stage.starts_from or {}).items():
-            start = self.checkpoint(earlier)
-            if stage.depths and role == stage.role:
-                start = deepened(start, stage.depths, out.with_name(f"{name}-start"))
-            options += [f"--{role}", start]
+            options += [f"--{role}", self.checkpoint(earlier)]
         options += self._frames() if stage.role == "plates" else self._crops(stage.crop_sets)
         if stage.finder and stage.role == "plates":
             networks = {role: self.checkpoint(each) for role, each in stage.starts_from.items()}
@@ -163,6 +161,18 @@ class Recipe:
             options += [f"--{role}", self.checkpoint(name)]
         options += _each("--calibration", map(self.sets.permitted, ("crops-train", "frames-train")))
         _run("lpr-export", *options, "--data", self.sets.photographs / "crops-val.csv")
+
+    def pack(self) -> None:
+        """Writes WORK/pack, from which scripts/gpu_training learns."""
+        sets, folder = self.sets, self.sets.work / "pack"
+        pack_fonts([Path("/usr/share/fonts"), self._fonts()], folder / "fonts")
+        for role, name in SHIPPED.items():
+            shutil.copy(self.checkpoint(name), folder / role)
+        crops = [sets.permitted("crops-train"), *(sets.crops(name)[0] for name in FOR_THE_GPU)]
+        pack_crops([*crops, sets.lettering(folder / "plates")], folder / "crops")
+        scenes, *frames = self._frame_files()
+        pack_frames([scenes], folder / "scenes")
+        pack_frames(frames, folder / "frames")
 
     def _crops(self, names: tuple[str, ...]) -> list[object]:
         options: list[object] = ["--scenes", self.sets.permitted("frames-train")]
@@ -182,7 +192,9 @@ class Recipe:
         ]
 
     def _frame_files(self) -> list[Path]:
-        more = map(self.sets.frames, ("openimages", "vn-greenparking", "signs-train"))
+        more = map(
+            self.sets.frames, ("openimages", "vn-greenparking", "id-roadside", "signs-train")
+        )
         return [self.sets.permitted("frames-train"), *more]
 
     def _frames(self) -> list[object]:
@@ -222,13 +234,16 @@ def _run(command: str, *arguments: object) -> None:
 @click.argument("photographs", type=click.Path(exists=True, file_okay=False, path_type=Path))
 @click.argument("work", type=click.Path(file_okay=False, resolve_path=True, path_type=Path))
 @click.argument("stages", nargs=-1, type=click.Choice(list(STAGES)))
-def main(photographs: Path, work: Path, stages: tuple[str, ...]) -> None:
+@click.option("--pack", is_flag=True, help="Instead of the bundle, write WORK/pack for a GPU.")
+def main(photographs: Path, work: Path, stages: tuple[str, ...], pack: bool) -> None:
     work.mkdir(parents=True, exist_ok=True)
     labellers = {role: work / name for role, name in LABELLERS.items()}
     recipe = Recipe(TrainingSets(photographs, work, labellers))
     for name in stages:
         recipe.checkpoint(name)
-    if not stages:
+    if pack:
+        recipe.pack()
+    elif not stages:
         recipe.export()
 
 
