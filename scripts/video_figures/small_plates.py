@@ -19,9 +19,10 @@ from lpr.runtime.pipeline.acceptance import judge
 from lpr.runtime.video.pooling import pool
 from lpr.runtime.video.reporting import Reporter
 from lpr.runtime.video.sources import parse_source
+from lpr.runtime.video.stacking import Cutout
 from lpr.runtime.video.tracker import Tracker
 from lpr.runtime.video.video_file import VideoFile
-from lpr.runtime.video.voting import Evidence, Sighting, firmed, vote
+from lpr.runtime.video.voting import Evidence, Sighting, vote
 
 SETTINGS = TrackerSettings()
 _FEWEST_FRAMES, _NOISE, _QUALITY = 3, 2, 85
@@ -67,18 +68,16 @@ def read_tracks(reader, tracks, sure, width, seed, pooled):
         for crop, read in zip(small, pipeline.examine(small), strict=True):
             if read and (judgement := judge(read.seen, None, reader.settings.acceptance)):
                 plate = read.as_plate(judgement, crop.shape)
-                labels = pipeline.decoder.alphabet.encode(plate.text)
-                evidence = Evidence.of(plate, read.paths, crop, labels)
+                evidence = Evidence(read.paths, Cutout.of(plate, crop))
                 sightings.append(Sighting.of(plate, _OPEN, SETTINGS, evidence))
         if not sightings:
             yield text, [], []
             continue
         voted = best = vote(sightings)
         if pooled:
-            best = firmed(voted, sightings, SETTINGS)
+            best = voted if _is_sure(voted) else pool(pipeline, sightings, voted)
             for side, result in enumerate((voted, best)):
                 sure[side] += [result.text == text] * _is_sure(result)
-            best = best if _is_sure(best) else pool(pipeline, sightings, best)
         yield text, [voted.text], [best.text]
 
 

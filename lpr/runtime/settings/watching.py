@@ -23,11 +23,6 @@ class TrackerSettings(Settings, frozen=True, kw_only=True):
     whole_ratio: float = 2.0
     """A text that was read as partial in one place counts as whole there only once it has been
     read as whole this many times as often."""
-    unanimous_reads: int = 6
-    """When at least this many reads vote, and all plainly spell one whole text at `distinct_at` or
-    more, they are firmer."""
-    unanimous_doubt: float = 0.55
-    """The share of their doubt that is then left: reads of 0.82 make a vote of 0.9."""
 
     # Associating reads with tracks.
     similar_text: float = 0.7

@@ -16,6 +16,7 @@ from lpr.runtime.video.framing import Framing
 from lpr.runtime.video.motion import Change, Motion
 from lpr.runtime.video.scene import Scene
 from lpr.runtime.video.small_plates import SmallPlates, StackRead
+from lpr.runtime.video.stacking import Cutout
 from lpr.runtime.video.sweeps import Sweeps
 from lpr.runtime.video.track import Track, distance
 from lpr.runtime.video.voting import Evidence, Sighting
@@ -181,10 +182,7 @@ class Search:
         ]
 
     def _evidence(self, plate: Plate, read: frames.FrameRead, scene: Scene) -> Evidence:
-        labels = self._reader.pipeline.decoder.alphabet.encode(plate.text)
-        evidence = Evidence.of(plate, read.paths, scene.frame.grey, labels)
-        is_stack = isinstance(read, StackRead)
-        return replace(evidence, is_plain=False, is_stack=True) if is_stack else evidence
+        return Evidence(read.paths, Cutout.of(plate, scene.frame.grey), isinstance(read, StackRead))
 
     def _any_at(self, box: Box, tracks: Sequence[Track]) -> bool:
         return any(self._same_place(box, track.box) for track in tracks)

@@ -9,7 +9,7 @@ from lpr.runtime.pipeline.boxes import Box, centre, clipped, shifted
 from lpr.runtime.settings import TrackerSettings
 from lpr.runtime.video.appearance import Appearance
 from lpr.runtime.video.frame import Frame
-from lpr.runtime.video.voting import Sighting, Vote, firmed, vote
+from lpr.runtime.video.voting import Sighting, Vote, vote
 
 _EARLY_READS = 2
 """Up to this many reads, the latest vote is a track's best: one read alone flatters itself."""
@@ -164,7 +164,7 @@ class Track:
             replace(sighting, whole=False, clear=False) if doubt else sighting
             for sighting, doubt in zip(recent, doubted, strict=True)
         ]
-        self.vote = firmed(vote(voters), voters, self._settings)
+        self.vote = vote(voters)
         best = self.best_vote
         # A vote that rests on reads which have since come into doubt does not stand.
         withdrawn = not self.is_sure(best, self._settings.clear_reads) and any(

@@ -3,14 +3,11 @@
 import math
 from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
-from statistics import fmean
+from dataclasses import dataclass
 
-from lpr.runtime.arrays import Grey
 from lpr.runtime.pipeline.boxes import Box
 from lpr.runtime.results import Candidate, Plate
 from lpr.runtime.settings import TrackerSettings
-from lpr.runtime.text.alphabet import Labels
 from lpr.runtime.text.decoder import BestPath
 from lpr.runtime.video.stacking import Cutout
 
@@ -30,18 +27,8 @@ class Evidence:
     paths: tuple[BestPath, ...]
     """The recogniser's output for each view of the plate."""
     cutout: Cutout
-    is_plain: bool
-    """Whether most of those spell the text by themselves, with no help from the region."""
     is_stack: bool = False
     """Whether it was several frames, laid over each other."""
-
-    @classmethod
-    def of(
-        cls, plate: Plate, paths: tuple[BestPath, ...], frame: Grey, labels: Labels
-    ) -> "Evidence":
-        """`labels` are the plate's text."""
-        is_plain = 2 * sum(path.labels == labels for path in paths) > len(paths)
-        return cls(paths, Cutout.of(plate, frame), is_plain)
 
 
 @dataclass(frozen=True)
@@ -126,22 +113,3 @@ def vote(sightings: Sequence[Sighting]) -> Vote:
         reads=len(agreeing),
         clear_reads=sum(sighting.clear for sighting in agreeing),
     )
-
-
-def firmed(result: Vote, sightings: Sequence[Sighting], settings: TrackerSettings) -> Vote:
-    """A text that read after read spells, with none against it, is likelier than each one says.
-
-    Only so much of the doubt goes, however many there are: they may all share one fault.
-    """
-    unanimous = all(
-        s.whole and s.plate.text == result.text and s.evidence and s.evidence.is_plain
-        for s in sightings
-    )
-    confidences = {s.plate.confidence for s in sightings}  # a repeat of a picture adds nothing
-    if not unanimous or len(confidences) < settings.unanimous_reads:
-        return result
-    confidence = 1 - settings.unanimous_doubt * (1 - fmean(confidences))
-    if confidence < settings.sure_at or min(confidences) < settings.distinct_at:
-        return result
-    best = Candidate(result.text, max(confidence, result.confidence))
-    return replace(result, candidates=(best,), clear_reads=result.reads)

@@ -2,7 +2,6 @@
 
 import cv2
 import numpy as np
-import pytest
 from footage import draw_street
 
 from lpr import CameraSettings, Candidate, Plate, TrackerSettings
@@ -10,7 +9,7 @@ from lpr.runtime.video.frame import Frame
 from lpr.runtime.video.lookout import Lookout
 from lpr.runtime.video.pooling import pool
 from lpr.runtime.video.stacking import Cutout, stacked
-from lpr.runtime.video.voting import Evidence, Sighting, firmed, vote
+from lpr.runtime.video.voting import Evidence, Sighting, vote
 
 SETTINGS = TrackerSettings()
 CORNERS = np.array([[10, 8], [110, 8], [110, 32], [10, 32]], np.float32)
@@ -28,7 +27,7 @@ def sighting(reader, steps, confidence=0.5, whole=True):
     text = decoder.alphabet.decode(path.labels)
     each, candidates = (confidence,) * len(text), (Candidate(text, confidence),)
     plate = Plate(text, confidence, each, (), (200, 200, 300, 230), candidates, whole)
-    evidence = Evidence((path,), Cutout(np.zeros((40, 120), np.uint8), CORNERS), is_plain=True)
+    evidence = Evidence((path,), Cutout(np.zeros((40, 120), np.uint8), CORNERS))
     return Sighting.of(plate, (0, 0, 640, 400), SETTINGS, evidence)
 
 
@@ -44,38 +43,11 @@ def test_a_fault_that_all_frames_share_gains_no_confidence(reader):
     assert pool(reader.pipeline, reads, vote(reads)) == vote(reads)
 
 
-@pytest.mark.parametrize(
-    ("texts", "confidence", "step", "whole", "sure"),
-    [
-        (["WXY1234"] * 6, 0.85, 1e-3, True, True),
-        (["WXY1234"] * 5, 0.85, 1e-3, True, False),
-        (["WXY1234"] * 10, 0.78, 1e-3, True, False),
-        (["WXY1234"] * 10, 0.85, 0, True, False),
-        (["WXY1234"] * 9 + ["WXY1284"], 0.85, 1e-3, True, False),
-        (["WXY1234"] * 10, 0.85, 1e-3, False, False),
-    ],
-    ids=["unanimous", "few", "doubtful", "one picture", "one against", "partial"],
-)
-def test_only_many_distinct_reads_that_all_agree_are_firmer(
-    reader, texts, confidence, step, whole, sure
-):
-    reads = [sighting(reader, text, confidence + i * step, whole) for i, text in enumerate(texts)]
-    result = firmed(vote(reads), reads, SETTINGS)
-    assert (result.confidence >= 0.9, result.clear_reads >= 3) == (sure, sure)
-
-
-def test_one_doubtful_read_keeps_the_others_from_being_firmer(reader):
-    reads = [sighting(reader, "WXY1234", c) for c in (0.89, 0.88, 0.87, 0.86, 0.85, 0.7)]
-    assert firmed(vote(reads), reads, SETTINGS) == vote(reads)
-
-
-def test_a_text_that_the_region_put_right_is_not_plain(reader):
-    read = sighting(reader, "WXYI234")
-    plate, labels = read.plate, reader.pipeline.decoder.alphabet.encode
-    plate = Plate(**vars(plate) | {"rows": ()})
-    frame = np.zeros((400, 640), np.uint8)
-    assert Evidence.of(plate, read.evidence.paths, frame, labels("WXYI234")).is_plain
-    assert not Evidence.of(plate, read.evidence.paths, frame, labels("WXY1234")).is_plain
+def test_reads_that_all_agree_are_no_surer_than_each_is(reader):
+    """A post hides the same character in every frame."""
+    reads = [sighting(reader, "WXY123", 0.88 + i / 1000) for i in range(10)]
+    result = pool(reader.pipeline, reads, vote(reads))
+    assert (result.confidence < SETTINGS.sure_at, result.clear_reads) == (True, 0)
 
 
 def test_stacking_fits_the_crops_and_cancels_their_noise(render):
