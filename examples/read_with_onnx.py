@@ -8,6 +8,7 @@ It prints a line for each picture, in the form that `lpr-bench parity --candidat
 
 import argparse
 import json
+import os
 import re
 import sys
 from collections import defaultdict
@@ -16,6 +17,8 @@ from typing import NamedTuple
 
 import cv2
 import numpy as np
+
+os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")  # or it reports its use to Microsoft
 import onnxruntime
 
 SUFFIXES = {".jpg", ".jpeg", ".png", ".bmp", ".webp"}
