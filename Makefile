@@ -17,7 +17,7 @@ demo: $(VENV)/.runtime
 	$(BIN)/lpr-read examples/street.jpg
 
 test: $(VENV)/.dev servers
-	$(BIN)/python -m pytest
+	OMP_NUM_THREADS=1 $(BIN)/python -m pytest --numprocesses 2 --dist loadfile
 
 test-arm: SERVERS := qemu-user-static libc6-arm64-cross libstdc++6-arm64-cross
 test-arm: $(VENV)/.dev servers

@@ -27,6 +27,7 @@ _NOT_READ = frozenset(
     [*_SPREADSHEETS, *".jsonl .ndjson .mat .tfrecord .parquet .pkl .lst .list".split()]
 )
 """Other files that people keep labels in."""
+_START_OF_READS = b'{"source": '
 _SAVED_TOGETHER = 10
 """Seconds within which two files were copied or unpacked, and not edited in turn."""
 _NOT_LABELS = ("characters_list", "classes", "readme", "license", "licence", "filestate")
@@ -83,7 +84,8 @@ def _from_folder(folder: Path, as_frames: bool) -> Sequence[Annotated]:
     if not images and not any(file.suffix.lower() in _KINDS[0] for file in files):
         raise DataError(f"{folder}: no pictures in this folder")
     pictures = PictureIndex(folder, images)
-    unknown = [_not_read(file) for file in files if file.suffix.lower() in _NOT_READ]
+    others = [file for file in files if file.suffix.lower() in _NOT_READ]
+    unknown = [_not_read(file) for file in others if not _holds_reads(file)]
     for kind in _KINDS:
         own = [file for file in files if file.suffix.lower() in kind]
         pairs = _pair_up(own, pictures) if ".txt" in kind else {}
@@ -108,6 +110,12 @@ def _from_folder(folder: Path, as_frames: bool) -> Sequence[Annotated]:
 
 def _is_known_as_other(file: Path) -> bool:
     return file.suffix.lower() == ".txt" and file.name.lower().split(".")[0] in _NOT_LABELS
+
+
+def _holds_reads(file: Path) -> bool:
+    """As lpr-read and the standalone example write them. They are a reader's, and no labels."""
+    with file.open("rb") as opened:
+        return opened.read(len(_START_OF_READS)) == _START_OF_READS
 
 
 def _not_read(file: Path) -> DataError:

@@ -93,6 +93,7 @@ def test_parity_without_torch_against_saved_reads(bench, bundle_copy, tmp_path, 
     damage_scales(bundle_copy)
     assert bench(*options)[1]["passed"] is False
     cv2.imwrite(str(moved / "new.png"), cv2.imread(str(SAMPLE)))
+    (moved / "labels.csv").unlink()  # or the picture is left out, for having no label
     assert "no read of new.png" in bench(*options)[0].stderr
 
 

@@ -72,13 +72,12 @@ def test_graphs_have_the_form_that_tensorrt_8_6_needs(exported, role, name):
     )
     assert given.type.tensor_type.elem_type == onnx.TensorProto.UINT8
     assert made.type.tensor_type.elem_type == onnx.TensorProto.FLOAT
+    any_size = (role, name) == ("plates", "int8")  # the CPU's own, which TensorRT never takes
     for tensor in (given, made):
-        assert [bool(d.dim_param) for d in tensor.type.tensor_type.shape.dim][:3] == [
-            True,
-            False,
-            False,
-        ]
-    assert [node.op_type for node in model.graph.node if given.name in node.input] == ["Cast"]
+        free = [bool(d.dim_param) for d in tensor.type.tensor_type.shape.dim]
+        assert free[:3] == [True, any_size, any_size]
+    first = [node.op_type for node in model.graph.node if given.name in node.input]
+    assert first == ["Reshape" if any_size else "Cast"]
 
 
 def test_only_tensorrts_int8_graph_resizes(exported):

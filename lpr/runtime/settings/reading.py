@@ -127,7 +127,7 @@ class AcceptanceSettings(Settings, frozen=True, kw_only=True):
     hope_from_poor_read: float = 13.0
     """It gets no second look or wider box if that sum, plus the logarithm of its probability, is
     less. On validation frames that spares most of the work on false boxes."""
-    settled_at: float = 0.8
+    settled_at: float = 0.9
     """A plate with this confidence is not read through the other boxes that hold it."""
 
     # Plates that an edge may have cut.
