@@ -18,7 +18,6 @@ from fnmatch import fnmatch
 from pathlib import Path
 
 import click
-from finder_mistakes import mistakes_of
 from gpu_training.packing import pack_crops, pack_fonts, pack_frames
 from training_sets import TrainingSets
 
@@ -44,16 +43,8 @@ NPM_FONTS = (
 LABELLED_BY_SOURCE = ("vn-greenparking", "eu-kaggle")
 MODEL_LABELLED = ("us-kaggle", "openimages", "ro-robertlucian")
 LABELLERS = {"rows": "rows-2", "recognizer": "rec-2"}
-SHIPPED = {"plates": "plates-5", "rows": "rows-4", "recognizer": "rec-3"}
-FOR_THE_GPU = (
-    "vn-greenparking",
-    "eu-kaggle",
-    "id-roadside",
-    "us-kaggle",
-    "openimages",
-    "ro-dashcam",
-    "tr-goncu",
-)
+SHIPPED = {"plates": "plates-4", "rows": "rows-4", "recognizer": "rec-3"}
+FOR_THE_GPU = (*LABELLED_BY_SOURCE, "us-kaggle", "openimages", "ro-dashcam", "tr-goncu")
 
 
 @dataclass(frozen=True)
@@ -122,12 +113,6 @@ STAGES = {
         "--steps 8000 --batch-size 20 --learning-rate 0.0012 --seed 4 --keep-last",
         {"plates": "plates-3"},
     ),
-    "plates-5": Stage(
-        "plates",
-        "--steps 20000 --batch-size 20 --learning-rate 0.002 --seed 5 --keep-last",
-        {"plates": "plates-4", "rows": "rows-4", "recognizer": "rec-3"},
-        finder="plates-4",
-    ),
 }
 
 
@@ -146,11 +131,7 @@ class Recipe:
         for role, earlier in (stage.starts_from or {}).items():
             options += [f"--{role}", self.checkpoint(earlier)]
         options += self._frames() if stage.role == "plates" else self._crops(stage.crop_sets)
-        if stage.finder and stage.role == "plates":
-            networks = {role: self.checkpoint(each) for role, each in stage.starts_from.items()}
-            folder = out.with_name(f"{name}-mistakes")
-            options += ["--data", mistakes_of(networks, self._frame_files(), folder)]
-        elif stage.finder:
+        if stage.finder:
             options += ["--data", self.sets.lettering(self.checkpoint(stage.finder))]
         _run("lpr-train", stage.role, *options)
         return out
@@ -192,9 +173,7 @@ class Recipe:
         ]
 
     def _frame_files(self) -> list[Path]:
-        more = map(
-            self.sets.frames, ("openimages", "vn-greenparking", "id-roadside", "signs-train")
-        )
+        more = map(self.sets.frames, ("openimages", "vn-greenparking", "signs-train"))
         return [self.sets.permitted("frames-train"), *more]
 
     def _frames(self) -> list[object]:

@@ -28,10 +28,6 @@ ROMANIAN_NUMBER = re.compile(r"(B\d{2,3}|[A-Z]{2}\d\d)[A-Z]{3}")
 INDIAN_NUMBER = re.compile(r"[A-Z]{2}\d\d?[A-Z]{0,3}\d{1,4}")
 
 
-def _digits(text: str) -> list[str]:
-    return re.findall(r"\d", text)
-
-
 def _plate_text(printed: str) -> str:
     return LATIN.normalise(printed)
 
@@ -136,26 +132,6 @@ def turkish_crops(sets: TrainingSets) -> Iterator[LabelledCrop]:
     yield from _of_form(TURKISH_NUMBER, sets.model_labelled(unread))
 
 
-def indonesian_roadside_frames(sets: TrainingSets) -> Iterator[LabelledFrame]:
-    """One copy of each photograph, named as K3-AB1389UJ_JPG.rf.<hash>, with a YOLO box."""
-    folder = sets.checkout("Exchioz/Indonesian-License-Plates", "badb385") / "Plate Detection"
-    images = {f.name.split("_")[0]: f for f in sorted(folder.glob("Dataset/*/images/*.jpg"))}
-    for name, image in images.items():
-        boxes = (image.parent.with_name("labels") / f"{image.stem}.txt").read_text().splitlines()
-        if len(boxes) == 1:
-            height, width = load_grey(image).shape
-            x, y, w, h = np.array(boxes[0].split()[1:], float) * (width, height, width, height)
-            box = (x - w / 2, y - h / 2, x + w / 2, y + h / 2)
-            yield LabelledFrame(image, [LabelledPlate(box, _plate_text(name.split("-")[1]))])
-
-
-def indonesian_roadside_crops(sets: TrainingSets) -> list[LabelledCrop]:
-    """Less those in which a model reads other digits, since a few names have them mistyped."""
-    crops = as_crops(list(indonesian_roadside_frames(sets)))
-    read = {crop.path: crop.text for crop in sets.model_labelled(crops)}
-    return [c for c in crops if _digits(read.get(c.path, c.text)) == _digits(c.text)]
-
-
 def indian_crops(sets: TrainingSets) -> Iterator[LabelledCrop]:
     """Only to validate on, since they were gathered from the web on unknown terms."""
     folder = sets.checkout("NanoNets/nanonets-ocr-sample-python", "b38d456")
@@ -186,7 +162,6 @@ FRAME_SETS: dict[str, Callable[[TrainingSets], Iterable[LabelledFrame]]] = {
         for frame in load_frames(sets.photographs.resolve() / "frames-val.csv")
         if frame.source.startswith(("my", "sg"))
     ),
-    "id-roadside": indonesian_roadside_frames,
     "signs-train": lambda sets: _shop_signs(sets)[:150],
     "signs-val": lambda sets: _shop_signs(sets)[150:],
 }
@@ -199,7 +174,6 @@ CROP_SETS: dict[str, Callable[[TrainingSets], Iterable[LabelledCrop]]] = {
     "openimages": open_images_crops,
     "ro-robertlucian": romanian_crops,
     "tr-goncu": turkish_crops,
-    "id-roadside": indonesian_roadside_crops,
     "ro-dashcam": romanian_dashcam_crops,
     "in-dataturks": indian_crops,
 }
