@@ -24,6 +24,8 @@ import onnxruntime
 SUFFIXES = {".jpg", ".jpeg", ".png", ".bmp", ".webp"}
 GROUND = 114  # the grey of an empty canvas
 THUMBNAIL = 0.2  # of the frame's size on the canvas
+HALVE_FROM = 1.6  # a frame that is to be reduced by more is halved first
+SIZE_STEP = 32  # the finder's coarsest cells are this many pixels a side
 MARGIN = np.array([0.1, 0.2])  # around a plate's box, in its widths and heights
 WIDER = 0.25  # of its size, on every side: a second try at a box that may cut its plate
 SAME_PLATE = 0.4  # two boxes are of one plate if this share of the smaller lies in the other
@@ -120,15 +122,24 @@ def regions(maps: np.ndarray, threshold: float, stride: int) -> list[np.ndarray]
     return [quad for _, quad in sorted(found, key=lambda region: -region[0])]
 
 
+def halved_to(image: np.ndarray, width: int, height: int) -> np.ndarray:
+    while min(image.shape[1] / width, len(image) / height) >= HALVE_FROM:
+        image = cv2.resize(image, None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA)
+    return cv2.resize(image, (width, height))
+
+
 def find_plates(finder: Graph, frame: np.ndarray) -> list[tuple[np.ndarray, float]]:
     """Each plate's four corners in the frame's pixels, and its score."""
     size, room = np.array(frame.shape[::-1]), np.array([finder.width, finder.height])
     below, beside = (min(*(room / share / size), 1) for share in ((1, 1.2), (1.2, 1)))
-    large = np.maximum(size * max(below, beside), 1).astype(int)
+    scale = 0.5 if 0.5 < max(below, beside) <= 1 / HALVE_FROM else max(below, beside)
+    large = np.maximum(size * scale, 1).astype(int)
     small = np.maximum(large * THUMBNAIL, 1).astype(int)
-    corner = (room - small) * ((0, 1) if below >= beside else (1, 0))
-    whole = resized(frame, *large)
-    copies = [(whole, np.zeros(2, int)), (resized(whole, *small), corner)]
+    sides = [side for side, fit in (((0, 1), below), ((1, 0), beside)) if fit >= scale]
+    used = {side: -(-(large + small * side) // SIZE_STEP) * SIZE_STEP for side in sides}
+    side = min(sides, key=lambda side: used[side].prod())
+    whole = halved_to(frame, *large)
+    copies = [(whole, np.zeros(2, int)), (halved_to(whole, *small), (used[side] - small) * side)]
     canvas = np.full((finder.height, finder.width), GROUND, np.uint8)
     for copy, (x, y) in copies:
         canvas[y : y + len(copy), x : x + copy.shape[1]] = copy

@@ -137,7 +137,7 @@ def has_hope(
     detection: float, rows: Rows, text_flags: Flags | None, settings: AcceptanceSettings
 ) -> bool:
     """Whether a box in a scene is worth more work, before the first read or with its flags."""
-    if not rows.flags:
+    if not rows.flags or detection >= settings.hope_from_detection:
         return True
     least = settings.hope_from_text if text_flags else settings.hope_from_rows
     return _hope(detection, rows.score, rows.flags, text_flags) >= least

@@ -122,6 +122,9 @@ class AcceptanceSettings(Settings, frozen=True, kw_only=True):
     up to less. On validation frames that spares half of the false boxes, and loses no plate."""
     hope_from_text: float = 9.0
     """Nor is it read again, if they add up to less than this with the recogniser's `is_plate`."""
+    hope_from_detection: float = 3.0
+    """But one that the detector is this sure of, in log-odds, is read in any case: the flags may
+    be against it only because its box cuts it."""
     poor_read_below: float = 0.5
     """A read under this probability is far from sure, so it does no harm to leave it at that."""
     hope_from_poor_read: float = 13.0
