@@ -320,7 +320,9 @@ def read_crop(rows: Graph, recognizer: Graph, crop: np.ndarray, score: float | N
     xs = np.array(quads)[..., 0]
     fill = np.ptp(xs) / crop.shape[1]
     room = min(xs.min(), crop.shape[1] - xs.max()) / size_of(quads[0])[1]
-    likely = is_plate >= rules["min_plate_probability"]
+    usual = len(text) >= 5 and 1 < sum(map(str.isdigit, text)) < min(len(text), 9)
+    least = rules["min_plate_probability"]
+    likely = is_plate >= (rules.get("min_usual_probability", least) if usual else least)
     accepted = bool(text) and likely and probability >= rules["min_text_probability"]
     return Read(text, is_plate * probability, whole, fill, room, accepted)
 

@@ -72,5 +72,6 @@ def _settings_for(role: str, pipeline: Pipeline) -> dict[str, Any]:
         "crop_weights": rules.crop_weights._asdict(),
         "whole_weights": rules.whole_weights._asdict(),
         "min_plate_probability": rules.min_plate_probability,
+        "min_usual_probability": rules.min_usual_probability,
         "min_text_probability": rules.min_text_probability,
     }
