@@ -47,7 +47,7 @@ class Audit:
         visits = Counter(event["vehicle"] for event in self._plates)
         for event in self._plates:
             car = self._car_of.get(event["vehicle"])
-            self._expect(car, f"{event['text']} at {event['time']} is no car's")
+            self._expect(car, f"this event is no car's: {event}")
             wrong = car and event["sure"] and event["text"] != car.text
             self._expect(not wrong, f"{car}: sure of {event['text']}")
         self.figures["cars"] = dict(Counter(car.kind for car in self._cars))
