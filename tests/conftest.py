@@ -1,5 +1,6 @@
 import os
 import shutil
+import sys
 from pathlib import Path
 from random import Random
 
@@ -25,6 +26,14 @@ def engine_cache(tmp_path, monkeypatch):
     monkeypatch.setenv("LPR_CACHE_DIR", str(tmp_path / "engines"))
     monkeypatch.setenv("XDG_STATE_HOME", str(tmp_path / "state"))
     return tmp_path / "engines"
+
+
+@pytest.fixture(autouse=True)
+def exact_floats():
+    """Training flushes the smallest floats to zero for its thread, which Hypothesis refuses."""
+    yield
+    if torch := sys.modules.get("torch"):
+        torch.set_flush_denormal(False)
 
 
 @pytest.fixture(scope="session")

@@ -272,7 +272,8 @@ def test_a_recording_is_listed_but_opens_nothing(reader, tmp_path, served):
     with Archive() as archive, Hook() as hook:
         source = f"http://127.0.0.1:{archive.port}/a.mp4" if served else clip
         with Watcher(source, reader, known=["WXY1234"], send_to=hook.url, fps=1e6) as watcher:
-            car = next(event for event in watcher if isinstance(event, Event))
+            # A served clip can be over before a busy machine is sure. It is then played again.
+            car = next(event for event in watcher if isinstance(event, Event) and event.sure)
     (posted,) = (event for event in hook.events if event["id"] == car.id)
     assert (car.listed.name, car.match, car.expires) == ("known", False, None)
     assert (posted["listed"]["name"], posted["match"], posted["expires"]) == ("known", False, None)
