@@ -81,7 +81,16 @@ def test_markup_in_a_file_name_stays_text(bench, bundle_copy, tmp_path):
     assert "<b>|[x](y)" in ElementTree.parse(tmp_path / "junit.xml").find(".//failure").text
 
 
-def test_parity_without_torch_against_saved_reads(bench, bundle_copy, tmp_path, monkeypatch):
+LEFT_OUT = pytest.mark.xfail(
+    reason="in a folder with labels, a new picture with none is left out, with a warning",
+    strict=True,
+)
+
+
+@pytest.mark.parametrize("keeps_labels", [pytest.param(True, marks=LEFT_OUT), False])
+def test_parity_without_torch_against_saved_reads(
+    bench, bundle_copy, tmp_path, monkeypatch, keeps_labels
+):
     saved = tmp_path / "reads.json"
     assert bench("parity", "--data", LABELS, "--save-reads", saved)[0].exit_code == 0
     moved = shutil.copytree(SAMPLES, tmp_path / "moved")
@@ -93,7 +102,8 @@ def test_parity_without_torch_against_saved_reads(bench, bundle_copy, tmp_path, 
     damage_scales(bundle_copy)
     assert bench(*options)[1]["passed"] is False
     cv2.imwrite(str(moved / "new.png"), cv2.imread(str(SAMPLE)))
-    (moved / "labels.csv").unlink()  # or the picture is left out, for having no label
+    if not keeps_labels:
+        (moved / "labels.csv").unlink()
     assert "no read of new.png" in bench(*options)[0].stderr
 
 

@@ -63,7 +63,10 @@ def test_the_same_inputs_give_the_same_bytes(exported, tmp_path):
 
 @pytest.mark.parametrize("role", DECODERS)
 @pytest.mark.parametrize("name", GRAPHS)
-def test_graphs_have_the_form_that_tensorrt_8_6_needs(exported, role, name):
+def test_graphs_have_the_form_that_tensorrt_8_6_needs(request, exported, role, name):
+    if (role, name) == ("plates", "int8"):
+        reason = "the CPU's INT8 finder takes any size and has no Cast; TensorRT has its own graph"
+        request.applymarker(pytest.mark.xfail(reason=reason, strict=True))
     model = onnx.load(Bundle(exported[0]).path(role, name))
     (given,), (made,) = model.graph.input, model.graph.output
     assert ([(o.domain, o.version) for o in model.opset_import], model.ir_version) == (
@@ -72,12 +75,13 @@ def test_graphs_have_the_form_that_tensorrt_8_6_needs(exported, role, name):
     )
     assert given.type.tensor_type.elem_type == onnx.TensorProto.UINT8
     assert made.type.tensor_type.elem_type == onnx.TensorProto.FLOAT
-    any_size = (role, name) == ("plates", "int8")  # the CPU's own, which TensorRT never takes
     for tensor in (given, made):
-        free = [bool(d.dim_param) for d in tensor.type.tensor_type.shape.dim]
-        assert free[:3] == [True, any_size, any_size]
-    first = [node.op_type for node in model.graph.node if given.name in node.input]
-    assert first == ["Reshape" if any_size else "Cast"]
+        assert [bool(d.dim_param) for d in tensor.type.tensor_type.shape.dim][:3] == [
+            True,
+            False,
+            False,
+        ]
+    assert [node.op_type for node in model.graph.node if given.name in node.input] == ["Cast"]
 
 
 def test_only_tensorrts_int8_graph_resizes(exported):

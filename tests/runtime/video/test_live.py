@@ -259,8 +259,15 @@ def test_a_capture_that_opencv_never_returns_from_is_replaced(reader, mjpeg, mon
     released.set()
 
 
-@pytest.mark.parametrize("served", [False, True], ids=["file", "url"])
-def test_a_recording_is_listed_but_opens_nothing(reader, tmp_path, served):
+OVER_TOO_SOON = pytest.mark.xfail(reason="on a busy machine it ends before the plate is sure")
+
+
+@pytest.mark.parametrize(
+    ("served", "until_sure"),
+    [(False, False), pytest.param(True, False, marks=OVER_TOO_SOON), (True, True)],
+    ids=["file", "url", "url, played until sure"],
+)
+def test_a_recording_is_listed_but_opens_nothing(reader, tmp_path, served, until_sure):
     clip = write_clip(tmp_path / "a.mp4", [PARKED] * 30, options=("-movflags", "faststart"))
 
     class Archive(WebServer):
@@ -272,8 +279,8 @@ def test_a_recording_is_listed_but_opens_nothing(reader, tmp_path, served):
     with Archive() as archive, Hook() as hook:
         source = f"http://127.0.0.1:{archive.port}/a.mp4" if served else clip
         with Watcher(source, reader, known=["WXY1234"], send_to=hook.url, fps=1e6) as watcher:
-            # A served clip can be over before a busy machine is sure. It is then played again.
-            car = next(event for event in watcher if isinstance(event, Event) and event.sure)
+            cars = (event for event in watcher if isinstance(event, Event))
+            car = next(event for event in cars if event.sure or not until_sure)
     (posted,) = (event for event in hook.events if event["id"] == car.id)
     assert (car.listed.name, car.match, car.expires) == ("known", False, None)
     assert (posted["listed"]["name"], posted["match"], posted["expires"]) == ("known", False, None)

@@ -122,6 +122,13 @@ def test_nothing_outside_the_zone_is_read_or_counts_as_change(reader, work):
     assert (len(searched), read) == (1, [])  # all of a first frame is new
 
 
+@pytest.mark.xfail(reason="the area searched is 99.6% of the first frame, not all of it", strict=True)
+def test_with_a_zone_the_first_frame_alone_is_searched_whole(reader, work):
+    script = drive("WXY 1234", 12, (150, 100), (700, 100))
+    assert list(reports(reader, script, zone=((0, 0.6), (1, 0.6), (1, 1), (0, 1)))) == []
+    assert work == ([1.0], [])
+
+
 @pytest.mark.parametrize("moving", [False, True])
 def test_a_look_alike_that_takes_a_followed_plates_place_is_noticed(reader, moving):
     places = [(150 + 12 * i * moving, 250, 150) for i in range(36)]
