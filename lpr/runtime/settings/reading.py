@@ -128,8 +128,8 @@ class AcceptanceSettings(Settings, frozen=True, kw_only=True):
     poor_read_below: float = 0.5
     """A read under this probability is far from sure, so it does no harm to leave it at that."""
     hope_from_poor_read: float = 13.0
-    """It gets no second look or wider box if that sum, plus the logarithm of its probability, is
-    less. On validation frames that spares most of the work on false boxes."""
+    """It gets no second look or wider box if the sum for `hope_from_text`, plus the logarithm of
+    its probability, is less. On validation frames that spares most of the work on false boxes."""
     settled_at: float = 0.9
     """A plate with this confidence is not read through the other boxes that hold it."""
 
