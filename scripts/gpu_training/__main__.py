@@ -70,7 +70,7 @@ def networks_for(role: str, pack: Path) -> dict[str, PlateNetwork]:
     if role == "recognizer":
         return {f"rec-{name}": CompactCrnn(flags=True, **s) for name, s in RECOGNIZERS.items()}
     if role == "rows":
-        return {"rows": East(flags=True, **ROWS)}
+        return {"rows": load_checkpoint(pack / role, role), "rows-wide": East(flags=True, **ROWS)}
     return {"plates": load_checkpoint(pack / "plates", role)}
 
 
@@ -103,7 +103,7 @@ def in_bfloat16(function: Callable[..., Tensor], device: torch.device) -> Callab
 def loss_function(networks: Sequence[PlateNetwork], device: torch.device) -> Callable[..., Tensor]:
     """From a batch to a loss for each network."""
     if isinstance(networks[0], East):
-        return in_bfloat16(lambda *batch: networks[0].loss(*batch)[None], device)
+        return in_bfloat16(lambda *batch: torch.stack([n.loss(*batch) for n in networks]), device)
     for network in networks:  # the LSTM stays in float32, in which cuDNN has it
         network.features.forward = in_bfloat16(network.features.forward, device)
     return lambda *batch: losses_of(networks, *batch)
