@@ -43,6 +43,9 @@ class TrackerSettings(Settings, frozen=True, kw_only=True):
     """How far a read may be from a track whose text it resembles."""
     unrelated_distance: float = 0.7
     """And from one whose text it does not: only the place then joins them."""
+    telling_part: int = 3
+    """Characters of a partial read that name its plate at any distance. Under one plate in a
+    hundred has them by chance."""
     still_distance: float = 0.3
     """A box that stays this near is in the same place. A half-hidden plate's jitters by less."""
     still_growth: float = 1.25

@@ -9,6 +9,7 @@ from lpr.runtime.pipeline.boxes import Box, centre, clipped, shifted
 from lpr.runtime.settings import TrackerSettings
 from lpr.runtime.video.appearance import Appearance
 from lpr.runtime.video.frame import Frame
+from lpr.runtime.video.texts import is_part_of
 from lpr.runtime.video.voting import Sighting, Vote, vote
 
 _EARLY_READS = 2
@@ -111,6 +112,14 @@ class Track:
         return self.best_vote.reads >= self._settings.steady_reads
 
     @property
+    def may_be_part(self) -> bool:
+        """Whether its text may be only part of its plate's. A box around the part that shows can
+        look whole, so one partial read raises a doubt that only a clear read settles."""
+        best = self.best_vote
+        doubted = not best.clear_reads and not all(sighting.whole for sighting in self.sightings)
+        return doubted or not best.whole
+
+    @property
     def letter_height(self) -> float:
         """In pixels. Unlike the plate's size, it is the same for one row and for two."""
         plate = self.sightings[-1].plate
@@ -181,6 +190,9 @@ class Track:
         same = [other for other in self.sightings if other.plate.text == text]
         if not sighting.whole or all(other.whole for other in same):
             return False
+        fuller = [s.plate.text for s in self.sightings if s.clear and s.plate.text != text]
+        if not sighting.clear and any(is_part_of(text, other) for other in fuller):
+            return True
         here = [other.whole for other in same if self._same_place(box, other.plate.box)]
         return here.count(True) < self._settings.whole_ratio * here.count(False)
 

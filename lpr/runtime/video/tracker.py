@@ -139,7 +139,7 @@ class Tracker:
         """Whether a read shows more of the plate of which a track has seen only a part."""
         best, text = track.best_vote, sighting.plate.text
         near = track.distance_to(sighting.plate.box) < self.settings.related_distance
-        return near and sighting.whole and not best.whole and is_part_of(best.text, text)
+        return near and sighting.whole and track.may_be_part and is_part_of(best.text, text)
 
     def _affinity(self, track: Track, sighting: Sighting, clock: float) -> float:
         """0 if the read cannot be this plate. Otherwise it ranks by text, then by nearness."""
@@ -153,11 +153,13 @@ class Tracker:
     def _may_be(self, track: Track, sighting: Sighting, unseen: float) -> bool:
         settings, best, alike = self.settings, track.best_vote, _likeness(track, sighting)
         distance = track.distance_to(sighting.plate.box)
-        uncovered = not best.whole and is_part_of(best.text, sighting.plate.text)
+        uncovered = track.may_be_part and is_part_of(best.text, sighting.plate.text)
         if alike == 1 or (uncovered and distance < settings.related_distance):
             return True
         if unseen > settings.lost_seconds:
             return False
+        if uncovered and len(best.text) >= settings.telling_part:
+            return True  # it drove into full view, and the frames on its way were lost
         if self._is_related(track, sighting):
             return distance < settings.related_distance or alike >= settings.similar_text
         legible = min(sighting.confidence, best.confidence) > settings.legible_above
@@ -171,7 +173,8 @@ class Tracker:
             return False
         if not self._is_related(track, sighting):
             return track.is_steady
-        if not best.whole and is_part_of(best.text, text, strays=1) and len(text) > len(best.text):
+        longer = len(text) > len(best.text)
+        if longer and track.may_be_part and is_part_of(best.text, text, strays=1):
             return False  # more of the plate has come into view
         if self._is_unbroken(track, sighting, frame.clock):
             return self._contradicts_in_place(track, sighting, frame)

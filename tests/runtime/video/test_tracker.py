@@ -311,3 +311,15 @@ def test_the_halves_of_a_plate_behind_a_post_leave_no_vehicle_behind():
     halves = [partial("WFC", x=150, width=45), partial("8262", x=220, width=60)]
     script = [halves] * 4 + [[plate("WFC8262", x=190 + 20 * i)] for i in range(6)] + [[]] * 30
     assert vehicles(script) == [[("WFC8262", True, True)]]
+
+
+@pytest.mark.parametrize("seen", ["672", "1672", "BC1672"])
+@pytest.mark.parametrize("lost_frames", [0, 3, 8])
+@pytest.mark.parametrize("looks_whole", [False, True])
+def test_a_cut_plate_keeps_its_vehicle_though_frames_are_lost(seen, lost_frames, looks_whole):
+    tight = plate(seen, x=25, width=80, confidence=0.8) if looks_whole else partial(seen, x=0)
+    script = [[tight]] * 8 + [[partial(seen, x=0)]] + [None] * 40 + [[]] * lost_frames
+    script += [[plate("WBC1672", x=x, width=140)] for x in range(60 + 35 * lost_frames, 480, 30)]
+    assert [[report[:2] for report in own] for own in vehicles(script)] == [
+        [(seen, False), ("WBC1672", True)]
+    ]
