@@ -31,7 +31,7 @@ from lpr.train.data.synthetic.lettering import Lettering
 from lpr.train.eager import eager_pipeline
 from lpr.train.networks import PlateNetwork
 from lpr.train.networks.crnn import CompactCrnn
-from lpr.train.networks.east import East
+from lpr.train.networks.east import FOR_FRAMES, East
 from lpr.train.schedule import Schedule
 
 FAVOURED = ("my", "sg")
@@ -42,6 +42,7 @@ RECOGNIZERS = {
     "small": {"depths": (1, 1, 2), "hidden": 48},
 }
 ROWS = {"stem": (16, 48, 64, 96, 128), "branch": (96, 48, 32)}
+LIGHT_FINDER = FOR_FRAMES | {"branch": (32, 16)}
 REAL_SHARE = 0.35
 _TICKS = 10_000
 """The run's time is cut into so many parts, which the schedule takes for steps."""
@@ -71,7 +72,7 @@ def networks_for(role: str, pack: Path) -> dict[str, PlateNetwork]:
         return {f"rec-{name}": CompactCrnn(flags=True, **s) for name, s in RECOGNIZERS.items()}
     if role == "rows":
         return {"rows": load_checkpoint(pack / role, role), "rows-wide": East(flags=True, **ROWS)}
-    return {"plates": load_checkpoint(pack / "plates", role)}
+    return {"plates": load_checkpoint(pack / role, role), "plates-light": East(**LIGHT_FINDER)}
 
 
 def batches_for(network: PlateNetwork, role: str, pack: Path) -> Batches | SceneBatches:
