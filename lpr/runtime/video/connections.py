@@ -1,6 +1,7 @@
 """An open live source: a stream through FFmpeg, or a USB camera or a pipeline through OpenCV."""
 
 import re
+import time
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from typing import TYPE_CHECKING, Protocol
@@ -27,6 +28,8 @@ _GSTREAMER_TIMEOUTS_FROM = (4, 7)
 """An older OpenCV refuses to open a pipeline if it is given timeouts."""
 _STILL_FRAMES = 1.5
 """A snapshot lasts one frame, and a camera's stream has no length. Anything longer is a file."""
+_SLOWEST_PLAY = 1.0
+"""Frames a second. A time-lapse that was played more slowly would seem to have stalled."""
 
 
 class Connection(Protocol):
@@ -68,8 +71,11 @@ class _Stream:
         # FFmpeg makes up the times of an MJPEG stream over HTTP.
         self._frames = _decode(packets if source.is_http else self.backlog.timed(packets), stream)
         self._image: VideoFrame | None = None
-        frames = (container.duration or 0) / 1e6 * float(stream.guessed_rate or 25)
+        rate = float(stream.guessed_rate or 25)
+        frames = (container.duration or 0) / 1e6 * rate
         self.recorded = source.is_http and max(frames, stream.frames) > _STILL_FRAMES
+        if self.recorded:
+            self._frames = _played(self._frames, max(rate, _SLOWEST_PLAY))
 
     def advance(self) -> bool:
         self._image = next(self._frames, None)
@@ -90,6 +96,16 @@ def _decode(packets: "Iterable[Packet]", stream: "VideoStream") -> "Iterator[Vid
         for packet in packets:
             with suppress(FFmpegError):
                 yield from stream.decode(packet)
+
+
+def _played(frames: "Iterable[VideoFrame]", rate: float) -> "Iterator[VideoFrame]":
+    """At a camera's pace. A file comes as fast as it downloads, and its cars would be skipped."""
+    due = time.monotonic()
+    for frame in frames:
+        yield frame
+        now = time.monotonic()
+        due = max(due + 1 / rate, now)
+        time.sleep(due - now)
 
 
 class _Device:

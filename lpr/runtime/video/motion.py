@@ -50,7 +50,8 @@ class Motion:
         self._last: Array = np.empty(0, np.uint8)
 
     def change(self, grey: Grey, within: Array | None = None, keep: bool = True) -> Change | None:
-        """`within` is a mask of the cells that count. Without `keep`, the picture is forgotten."""
+        """`within` is a mask of the cells whose change counts. A first picture has changed all over.
+        Without `keep`, the picture is forgotten."""
         cells = _cells(grey)
         if is_first := self._last.shape != cells.shape:
             changed = np.full_like(cells, 255)
@@ -58,8 +59,8 @@ class Motion:
             _, changed = cv2.threshold(
                 cv2.absdiff(cells, self._last), self._levels, 255, cv2.THRESH_BINARY
             )
-        if within is not None:
-            changed &= within
+            if within is not None:
+                changed &= within
         if not is_first and cv2.countNonZero(changed) < self._least:
             return None
         if keep:

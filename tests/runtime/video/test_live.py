@@ -259,12 +259,9 @@ def test_a_capture_that_opencv_never_returns_from_is_replaced(reader, mjpeg, mon
     released.set()
 
 
-OVER_TOO_SOON = pytest.mark.xfail(reason="on a busy machine it ends before the plate is sure")
-
-
 @pytest.mark.parametrize(
     ("served", "until_sure"),
-    [(False, False), pytest.param(True, False, marks=OVER_TOO_SOON), (True, True)],
+    [(False, False), (True, False), (True, True)],
     ids=["file", "url", "url, played until sure"],
 )
 def test_a_recording_is_listed_but_opens_nothing(reader, tmp_path, served, until_sure):

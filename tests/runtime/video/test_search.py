@@ -122,7 +122,6 @@ def test_nothing_outside_the_zone_is_read_or_counts_as_change(reader, work):
     assert (len(searched), read) == (1, [])  # all of a first frame is new
 
 
-@pytest.mark.xfail(reason="99.6% of the first frame is searched, not all of it", strict=True)
 def test_with_a_zone_the_first_frame_alone_is_searched_whole(reader, work):
     script = drive("WXY 1234", 12, (150, 100), (700, 100))
     assert list(reports(reader, script, zone=((0, 0.6), (1, 0.6), (1, 1), (0, 1)))) == []
