@@ -49,9 +49,9 @@ def read_frame(
             return [plate]
     found += _read_in_rounds(pipeline, frame, detect(pipeline, frame), top_k)
     is_a_scene = any(
-        plate.confidence >= rules.settled_at
+        judgement.is_plate * judgement.whole >= rules.settled_at
         and plate.box[2] - plate.box[0] < rules.close_up_min_fill * width
-        for plate, *_ in found
+        for plate, judgement, *_ in found
     )
     if not small and not is_a_scene:
         found += read_as_close_up(pipeline, frame, top_k)

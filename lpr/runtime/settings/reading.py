@@ -154,7 +154,7 @@ class AcceptanceSettings(Settings, frozen=True, kw_only=True):
     """Ranks it against detected plates: a good box around the same text gives the better read."""
     close_up_first_side: int = 480
     """A picture with no longer side is tried as a crop before it is searched. A larger one is
-    tried after, and only if no small plate in it was settled."""
+    tried after, and only if it does not plainly hold a small whole plate."""
     close_up_sure_fill: float = 0.5
     """Text this wide leaves no room for another plate, so the search can be skipped."""
     close_up_sure_confidence: float = 0.9
