@@ -2,6 +2,7 @@
 
 python scripts/endurance.py streams    four 1080p cameras for a minute
 python scripts/endurance.py serve      lpr-serve's cost, then 16 clients for a minute
+python scripts/endurance.py memory     lpr-serve's peak with one worker, on the largest pictures
 """
 
 import subprocess
@@ -18,12 +19,22 @@ from urllib.request import urlopen
 sys.path.insert(0, str(Path(__file__).parent.parent / "tests"))  # for the tests' servers
 
 from footage import drive, write_clip
-from servers import RtspCamera, Serving
+from PIL import Image
+from servers import RtspCamera, Serving, megabytes
 from support import SAMPLE, SAMPLES, STREET
 
 from lpr import PlateReader, Watcher
 
 NUMBERS = ("WXY 1234", "JJJ 8888", "BKV 7305", "PMA 562")
+LARGEST = {
+    "rgba.png": ("RGBA", 8900, {}),
+    "rgb.jpg": ("RGB", 8900, {}),
+    "cmyk.jpg": ("CMYK", 7250, {}),
+    "progressive.jpg": ("RGB", 7950, {"progressive": True, "subsampling": 0}),
+    "rgb.webp": ("RGB", 6300, {"method": 0}),
+    "one-strip.tiff": ("RGBA", 8900, {"compression": "tiff_deflate", "strip_size": 1 << 30}),
+}
+"""A mode, a side just under the server's limit for that kind, and Pillow's options."""
 
 
 def traffic(folder, size, minutes):
@@ -85,6 +96,16 @@ def serve(_folder):
             print(sum(pool.map(client, [time.monotonic() + 60] * 16)), "right answers, no error")
 
 
+def memory(folder):
+    for name, (mode, side, options) in LARGEST.items():
+        picture = Image.new("RGB", (side, side), "grey")
+        picture.paste(Image.open(STREET).resize((2160, 1080)))
+        picture.convert(mode).save(folder / name, **options)
+        with Serving("--workers", "1") as server:
+            plates = [len(server.read(folder / name)) for _ in range(2)]
+            print(f"{name}: {megabytes(server.process, 'VmHWM')} MB; plates read: {plates}")
+
+
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as work:
-        {"streams": streams, "serve": serve}[sys.argv[1]](Path(work))
+        {"streams": streams, "serve": serve, "memory": memory}[sys.argv[1]](Path(work))
