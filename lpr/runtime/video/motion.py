@@ -50,7 +50,7 @@ class Motion:
         self._last: Array = np.empty(0, np.uint8)
 
     def change(self, grey: Grey, within: Array | None = None, keep: bool = True) -> Change | None:
-        """`within` is a mask of the cells whose change counts. A first picture has changed all over.
+        """`within` masks the cells whose change counts. A first picture has changed all over.
         Without `keep`, the picture is forgotten."""
         cells = _cells(grey)
         if is_first := self._last.shape != cells.shape:
