@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from lpr.runtime.arrays import Grey, Quads
 from lpr.runtime.errors import ImageError
-from lpr.runtime.pipeline import acceptance
+from lpr.runtime.pipeline import acceptance, small_print
 from lpr.runtime.pipeline.acceptance import Judgement
 from lpr.runtime.pipeline.boxes import Box, area, bounds, clipped, cover, shifted
 from lpr.runtime.pipeline.crops import CropRead, Pipeline
@@ -149,8 +149,7 @@ def _read_in_rounds(
             again = any(_same_place(detection.box, other.box, settings) for other in now)
             (later if again else now).append(detection)
         for detection, read in _one_for_each_plate(pipeline, frame, now, top_k):
-            odds = acceptance.log_odds(detection.score)
-            if judged := _judged(read, odds, frame, rules, detection.box):
+            if read and (judged := _plate_of(pipeline, frame, detection, read, top_k)):
                 found.append(judged)
         settled = [plate.box for plate, *_ in found if plate.confidence >= rules.settled_at]
         detections = [
@@ -159,6 +158,19 @@ def _read_in_rounds(
             if not any(_same_place(detection.box, box, settings) for box in settled)
         ]
     return found
+
+
+def _plate_of(
+    pipeline: Pipeline, frame: Grey, detection: Detection, read: CropRead, top_k: int
+) -> FrameRead | None:
+    """The read, if it is a plate's; or the plate of which it is only the small print."""
+    rules, odds = pipeline.settings.acceptance, acceptance.log_odds(detection.score)
+    judged = _judged(read, odds, frame, rules, detection.box)
+    if judged and (wider := small_print.plate_around(read, detection.score)):
+        (number,) = examine(pipeline, frame, [wider], top_k, give_up=False)
+        if number and small_print.is_small_print(read, number):
+            return _judged(number, odds, frame, rules, small_print.box_of(number, wider.score).box)
+    return judged
 
 
 def _same_place(a: Box, b: Box, settings: ReaderSettings) -> bool:

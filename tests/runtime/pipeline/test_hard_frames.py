@@ -5,6 +5,7 @@ from random import Random
 import cv2
 import numpy as np
 import pytest
+from footage import draw_street
 
 from lpr import PlateReader
 from lpr.runtime.pipeline import frames
@@ -142,3 +143,36 @@ def test_two_plates_in_one_box_are_read_apart(reader, street, monkeypatch):
     both = Detection((boxes[0][0], boxes[0][1], boxes[0][2], 232), 0.99)
     monkeypatch.setattr(frames, "detect", lambda *_: [both])
     assert sorted(texts(reader, image)) == ["BKV7305", "WXY1234"]
+
+
+@pytest.mark.parametrize(
+    ("number", "box"),
+    [
+        ("JHB 9962", (277, 164, 331, 179)),
+        ("PLL 2520", (273, 170, 361, 193)),
+        ("BRB 6194", (280, 164, 364, 183)),
+        ("BRT 8699", (261, 171, 360, 189)),
+    ],
+)
+def test_a_box_on_the_date_under_a_number_gives_the_number(reader, number, box):
+    image = cv2.cvtColor(draw_street([(number, 306, 160, 140)], (480, 272))[0], cv2.COLOR_BGR2GRAY)
+    detections = [Detection(box, 0.95)]
+    (date,) = frames.examine(reader.pipeline, image, detections)
+    assert date.seen.reading.candidates[0].text.isdigit()
+    (read,) = frames.read_detections(reader.pipeline, image, detections)
+    assert read.plate.text == number.replace(" ", "")
+    assert read.plate.box[1] < 150 < 160 < read.plate.box[3]
+
+
+AS_TWO_ROWS = pytest.mark.xfail(reason="where the plates overlap, they are read as one of two rows")
+
+
+@pytest.mark.parametrize("y", [pytest.param(220, marks=AS_TWO_ROWS), 240, 250])
+def test_a_plate_of_four_digits_under_another_plate_is_no_date(reader, street, y):
+    image, boxes = street([("1234", 320, y, 120)])
+    other, (above,) = street([("BKV 7305", 320, 178, 150)])
+    x0, y0, x1, y1 = map(round, above)
+    image[y0:y1, x0:x1] = other[y0:y1, x0:x1]
+    grey = cv2.cvtColor(image, cv2.COLOR_BGR2GRAY)
+    (read,) = frames.read_detections(reader.pipeline, grey, [Detection(boxes[0], 0.99)])
+    assert read.plate.text == "1234"
