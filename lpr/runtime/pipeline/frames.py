@@ -169,7 +169,7 @@ def _plate_of(
     if judged and (wider := small_print.plate_around(read, detection.score)):
         (number,) = examine(pipeline, frame, [wider], top_k, give_up=False)
         if number and small_print.is_small_print(read, number):
-            return _judged(number, odds, frame, rules, small_print.box_of(number, wider.score).box)
+            return _judged(number, odds, frame, rules, small_print.box_of(number))
     return judged
 
 

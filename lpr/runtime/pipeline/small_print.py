@@ -5,8 +5,7 @@ By itself it looks like a plate of four digits. Only the larger number above it 
 
 import re
 
-import numpy as np
-
+from lpr.runtime.pipeline.boxes import Box
 from lpr.runtime.pipeline.crop_filter import CropFilter
 from lpr.runtime.pipeline.crops import CropRead
 from lpr.runtime.pipeline.detector import as_detection
@@ -39,7 +38,7 @@ def is_small_print(read: CropRead, around: CropRead) -> bool:
     return is_longer and len(around.rows) == 1 and height >= _CLEARLY_TALLER * own_height
 
 
-def box_of(read: CropRead, score: float) -> Detection:
-    """Around a read's rows, for one that the detector did not box."""
-    rows = CropFilter().enlarge(read.rows)
-    return as_detection(np.concatenate([rows[0, :2], rows[-1, 2:]]), score)
+def box_of(number: CropRead) -> Box:
+    """Around the number's one row, since the detector boxed only its small print."""
+    (row,) = CropFilter().enlarge(number.rows)
+    return as_detection(row, 1.0).box

@@ -61,8 +61,8 @@ class Motion:
             )
             if within is not None:
                 changed &= within
-        if not is_first and cv2.countNonZero(changed) < self._least:
-            return None
+            if cv2.countNonZero(changed) < self._least:
+                return None
         if keep:
             self._last = cells if is_first else cv2.copyTo(cells, changed, self._last)
         return Change(changed, self._least)

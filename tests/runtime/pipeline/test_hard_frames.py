@@ -5,7 +5,6 @@ from random import Random
 import cv2
 import numpy as np
 import pytest
-from footage import draw_street
 
 from lpr import PlateReader
 from lpr.runtime.pipeline import frames
@@ -154,8 +153,8 @@ def test_two_plates_in_one_box_are_read_apart(reader, street, monkeypatch):
         ("BRT 8699", (261, 171, 360, 189)),
     ],
 )
-def test_a_box_on_the_date_under_a_number_gives_the_number(reader, number, box):
-    image = cv2.cvtColor(draw_street([(number, 306, 160, 140)], (480, 272))[0], cv2.COLOR_BGR2GRAY)
+def test_a_box_on_the_date_under_a_number_gives_the_number(reader, street, number, box):
+    image = cv2.cvtColor(street([(number, 306, 160, 140)], (480, 272))[0], cv2.COLOR_BGR2GRAY)
     detections = [Detection(box, 0.95)]
     (date,) = frames.examine(reader.pipeline, image, detections)
     assert date.seen.reading.candidates[0].text.isdigit()
