@@ -15,8 +15,9 @@ def _append(folder, role, operator, *constants, **attributes):
 
     def change(model):
         graph, spec = model.graph, Bundle(folder).manifest.networks[role]
-        sizes = graph.input[0].type.tensor_type.shape.dim  # the constants suit one size of input
-        sizes[1].dim_value, sizes[2].dim_value = spec.height, spec.width
+        if any(map(np.ndim, constants)):  # an array suits one size of input
+            sizes = graph.input[0].type.tensor_type.shape.dim
+            sizes[1].dim_value, sizes[2].dim_value = spec.height, spec.width
         (last,) = [node for node in graph.node if OUTPUT in node.output]
         last.output[0] = "healthy"
         names = ["healthy" if c is None else f"damage{i}" for i, c in enumerate(constants)]
